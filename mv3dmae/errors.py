@@ -1,0 +1,33 @@
+"""Errors that the command line reports in one line, without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A file, config or argument that the user gave cannot be used."""
+
+
+class TrainingError(RuntimeError):
+    """A run cannot go on; its checkpoints are intact."""
+
+
+def suggest(name: object, valid: Iterable[str]) -> str:
+    """Return a sentence that names the valid choice nearest to `name`, or lists the choices."""
+    choices = sorted(set(valid))
+    nearest = difflib.get_close_matches(str(name), choices, n=1, cutoff=0.5)
+    if nearest:
+        return f"Did you mean '{nearest[0]}'?"
+    return f"Valid names: {', '.join(choices) or 'none'}."
+
+
+def check_choice(setting: str, value: object, valid: Iterable[str]) -> None:
+    """Raise `InputError` unless `value` is one of `valid`."""
+    choices = list(valid)
+    if value not in choices:
+        raise InputError(f"Unknown {setting} '{value}'. {suggest(value, choices)}")
+
+
+def first_line(error: BaseException) -> str:
+    """Shorten a library's error to something that fits in a one-line message."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")

@@ -1,0 +1,31 @@
+"""Read torch files without running any code from them."""
+
+import pickle
+import warnings
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from mv3dmae.errors import InputError
+
+
+def read_tensors(path: Path) -> dict[str, Any]:
+    """Load a dictionary of tensors and plain data onto the CPU."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such file.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            content = torch.load(path, map_location="cpu", weights_only=True)
+    except (PermissionError, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, pickle.UnpicklingError) and zipfile.is_zipfile(path):
+            cause = "holds Python objects, which are not loaded because they can run code"
+        else:
+            cause = "is truncated, or is not a PyTorch file of plain tensors"
+        raise InputError(f"{path}: {cause}.") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: holds a {type(content).__name__}, not named weights.")
+    return content

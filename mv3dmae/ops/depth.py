@@ -1,0 +1,150 @@
+"""Turn quantised points into depth images: voxelize, densify, smooth and squeeze."""
+
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .threads import run_sliced
+
+
+class DepthGrid(NamedTuple):
+    """A `bins` x `size` x `size` grid, max-pooled in each slice by `pool` with `padding`."""
+
+    bins: int
+    size: int
+    pool: int
+    padding: int
+
+    @property
+    def pooled_size(self) -> int:
+        return self.size + 2 * self.padding - self.pool + 1
+
+
+def smoothed_depth(cells: Tensor, depth: Tensor, kernel: Tensor, grid: DepthGrid) -> Tensor:
+    """Render I images of N points each.
+
+    Each cell keeps its largest depth, each slice is max-pooled and convolved with `kernel`, and
+    each pixel is the maximum over the slices, at least 0.
+
+    Args:
+        cells: (I, 3, N) int32 bin, row and column, inside the grid.
+        depth: (I, N) positive values.
+        kernel: (3, 3); the only input that gets a gradient.
+        grid: The grid and its pooling.
+
+    Returns:
+        (I, P, P), where P is `grid.pooled_size`.
+    """
+    if cells.device.type == "cpu":
+        return _SplatDepth.apply(cells.contiguous(), depth.contiguous(), kernel.float(), grid)
+    return _pooled_depth(cells, depth, kernel.float(), grid)
+
+
+def _pooled_depth(cells: Tensor, depth: Tensor, kernel: Tensor, grid: DepthGrid) -> Tensor:
+    """The whole grid in torch operations, which suits a GPU."""
+    bins, rows, columns = cells.long().unbind(1)
+    flat = (bins * grid.size + rows) * grid.size + columns
+    voxels = depth.new_zeros(len(depth), grid.bins * grid.size**2)
+    voxels = voxels.scatter_reduce_(1, flat, depth, "amax").view(-1, 1, grid.size, grid.size)
+    voxels = F.max_pool2d(voxels, (grid.pool, 1), 1, (grid.padding, 0))
+    voxels = F.max_pool2d(voxels, (1, grid.pool), 1, (0, grid.padding))
+    with torch.autocast(depth.device.type, enabled=False):
+        # Slices as channels: a depthwise convolution is fast and stays out of TF32.
+        slices = voxels.view(len(depth), grid.bins, grid.pooled_size, grid.pooled_size)
+        weight = kernel.expand(grid.bins, 1, 3, 3)
+        return F.conv2d(slices, weight, padding=1, groups=grid.bins).max(1).values.relu()
+
+
+class _SplatDepth(torch.autograd.Function):
+    """The same images on a CPU, where stamping each point beats pooling a mostly empty grid."""
+
+    @staticmethod
+    def forward(ctx: Any, cells: Tensor, depth: Tensor, kernel: Tensor, grid: DepthGrid) -> Tensor:
+        shape = (len(depth), grid.pooled_size, grid.pooled_size)
+        images, winners = np.zeros(shape, np.float32), np.zeros(shape, np.int8)
+        at, values, weights = cells.numpy(), depth.numpy(), kernel.detach().contiguous().numpy()
+        run_sliced(
+            lambda s: _render(at[s], values[s], weights, grid, images[s], winners[s]), len(depth)
+        )
+        ctx.inputs = (at, values, grid, winners)
+        return torch.from_numpy(images)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[None, None, Tensor, None]:
+        at, values, grid, winners = ctx.inputs
+        upstream = grads[0].contiguous().numpy()
+        sums = np.zeros((len(values), 3, 3))
+        run_sliced(
+            lambda s: _kernel_gradient(at[s], values[s], grid, winners[s], upstream[s], sums[s]),
+            len(values),
+        )
+        return None, None, torch.from_numpy(sums.sum(0)).float(), None
+
+
+@numba.njit(nogil=True, cache=True)
+def _splat(cells: np.ndarray, depth: np.ndarray, grid: DepthGrid, slices: np.ndarray) -> None:
+    """Fill `slices` (bins, P + 2, P + 2) with the pooled grid inside a border of zeros."""
+    slices[:] = 0
+    side = slices.shape[1] - 2
+    for point in range(len(depth)):
+        value, plane = depth[point], slices[cells[0, point]]
+        bottom, right = cells[1, point] + grid.padding + 1, cells[2, point] + grid.padding + 1
+        left = max(right - grid.pool, 0)
+        for row in range(max(bottom - grid.pool, 0), min(bottom, side)):
+            span = plane[row + 1, left + 1 : min(right, side) + 1]
+            for column in range(len(span)):
+                span[column] = max(span[column], value)
+
+
+@numba.njit(nogil=True, cache=True)
+def _render(
+    cells: np.ndarray,
+    depth: np.ndarray,
+    kernel: np.ndarray,
+    grid: DepthGrid,
+    images: np.ndarray,
+    winners: np.ndarray,
+) -> None:
+    """Write each pixel's value to `images`, and 1 + the bin that gave it to `winners`."""
+    side = images.shape[1]
+    slices = np.empty((grid.bins, side + 2, side + 2), np.float32)
+    (k00, k01, k02), (k10, k11, k12), (k20, k21, k22) = kernel[0], kernel[1], kernel[2]
+    for image in range(len(images)):
+        _splat(cells[image], depth[image], grid, slices)
+        for level in range(cells[image, 0].min(), cells[image, 0].max() + 1):
+            for row in range(side):
+                up, mid, down = slices[level, row], slices[level, row + 1], slices[level, row + 2]
+                best, winner = images[image, row], winners[image, row]
+                for c in range(side):
+                    value = k00 * up[c] + k01 * up[c + 1] + k02 * up[c + 2]
+                    value += k10 * mid[c] + k11 * mid[c + 1] + k12 * mid[c + 2]
+                    value += k20 * down[c] + k21 * down[c + 1] + k22 * down[c + 2]
+                    winner[c] = level + 1 if value > best[c] else winner[c]
+                    best[c] = max(value, best[c])
+
+
+@numba.njit(nogil=True, cache=True)
+def _kernel_gradient(
+    cells: np.ndarray,
+    depth: np.ndarray,
+    grid: DepthGrid,
+    winners: np.ndarray,
+    upstream: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    side = winners.shape[1]
+    slices = np.empty((grid.bins, side + 2, side + 2), np.float32)
+    for image in range(len(winners)):
+        _splat(cells[image], depth[image], grid, slices)
+        for row in range(side):
+            for column in range(side):
+                level = winners[image, row, column] - 1
+                if level >= 0:
+                    grad = upstream[image, row, column]
+                    for i in range(3):
+                        for j in range(3):
+                            sums[image, i, j] += grad * slices[level, row + i, column + j]

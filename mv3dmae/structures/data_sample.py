@@ -1,0 +1,23 @@
+"""The one sample type that every task reads and writes."""
+
+from mmengine.structures import BaseDataElement
+
+
+class ShapeSample(BaseDataElement):
+    """The labels of one shape, and what a model predicts for it.
+
+    Meta information:
+        sample_idx: Index in its data set.
+        name: The shape's name in its data set.
+        seed: Drives every random choice made for this sample, such as its mask.
+
+    Classification:
+        gt_label, pred_label: Class indices.
+        pred_score: (C,) probabilities.
+
+    Reconstruction:
+        points, pred_points: (N, 3) and (M, 3), y up.
+        views, pred_views: (V, H, W) depth images.
+        mask: (V, rows, columns), true for the patches that were hidden.
+        mse, chamfer: Unweighted errors.
+    """

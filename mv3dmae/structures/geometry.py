@@ -1,0 +1,20 @@
+"""The frame that models work in: y up, centred, unit radius."""
+
+from typing import Literal
+
+import numpy as np
+
+UpAxis = Literal["x", "y", "z"]
+# Rotations, never mirrors, that take each axis to y; points are rows.
+TO_Y_UP = {
+    "x": np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]], np.float32),
+    "y": np.eye(3, dtype=np.float32),
+    "z": np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]], np.float32),
+}
+
+
+def normalize(points: np.ndarray) -> np.ndarray:
+    """Centre (N, 3) on its centroid and scale it to unit radius, giving float32."""
+    centred = points - points.mean(0, dtype=np.float64)
+    radius = np.sqrt(np.einsum("ij,ij->i", centred, centred).max())
+    return (centred / (radius or 1.0)).astype(np.float32)

@@ -1,0 +1,32 @@
+"""What every tokenizer returns, so that the trunk knows no modality."""
+
+from dataclasses import dataclass, replace
+
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """B shapes, each as V sequences (views) of L tokens that the trunk reads separately.
+
+    Attributes:
+        features: (B, V, L, D), position embeddings included.
+        positions: (B, V, L), each token's index in its view's row-major grid.
+        foreground: (B, V, L), true where a token covers part of the shape.
+        views: (B, V, H, W), the images that the tokens were cut from, if any.
+    """
+
+    features: Tensor
+    positions: Tensor
+    foreground: Tensor
+    views: Tensor | None = None
+
+    def select(self, index: Tensor) -> "Tokens":
+        """Keep the tokens at `index` (B, V, K) of each sequence."""
+        per_channel = index[..., None].expand(-1, -1, -1, self.features.shape[-1])
+        return replace(
+            self,
+            features=self.features.gather(2, per_channel),
+            positions=self.positions.gather(2, index),
+            foreground=self.foreground.gather(2, index),
+        )
