@@ -1,0 +1,5 @@
+"""The trunk."""
+
+from .vision_transformer import VisionTransformer
+
+__all__ = ["VisionTransformer"]

@@ -1,0 +1,58 @@
+"""The one ViT trunk."""
+
+import torch
+from torch import Tensor, nn
+
+from mv3dmae.registry import MODELS
+from mv3dmae.structures import Tokens
+
+from ..layers import default_heads, vit_blocks
+
+
+@MODELS.register_module()
+class VisionTransformer(nn.Module):
+    """A class token, timm's blocks and a final norm.
+
+    Args:
+        embed_dims: Width: 192 for tiny, 384 for small, 768 for base.
+        depth: Blocks that take 2D weights.
+        added_depth: New blocks after those. They start as the identity.
+        num_heads: By default one per 64 channels, as in every supported 2D model.
+        layer_scale: Whether the 2D blocks scale their branches, as DINOv2's do.
+        drop_path_rate: Stochastic depth of the last block; it rises linearly from 0.
+        norm_eps: LayerNorm's epsilon.
+    """
+
+    new_layers = ("added_blocks",)
+
+    def __init__(
+        self,
+        *,
+        embed_dims: int = 768,
+        depth: int = 12,
+        added_depth: int = 0,
+        num_heads: int | None = None,
+        layer_scale: bool = False,
+        drop_path_rate: float = 0.0,
+        norm_eps: float = 1e-6,
+    ) -> None:
+        super().__init__()
+        self.embed_dims = embed_dims
+        heads = num_heads or default_heads(embed_dims)
+        rates = torch.linspace(0, drop_path_rate, depth + added_depth, device="cpu").tolist()
+        self.cls_token = nn.Parameter(torch.randn(1, 1, embed_dims) * 0.02)
+        self.blocks = vit_blocks(
+            embed_dims, heads, rates[:depth], norm_eps=norm_eps, layer_scale=layer_scale
+        )
+        self.added_blocks = vit_blocks(embed_dims, heads, rates[depth:], norm_eps=norm_eps)
+        for name, weight in self.added_blocks.named_parameters():
+            if name.endswith(("attn.proj.weight", "mlp.fc2.weight")):
+                nn.init.zeros_(weight)
+        self.norm = nn.LayerNorm(embed_dims, eps=norm_eps)
+
+    def forward(self, tokens: Tokens) -> Tensor:
+        """Encode each sequence (B, V, L, D) alone, giving (B, V, 1 + L, D), class token first."""
+        x = tokens.features.flatten(0, 1)
+        x = torch.cat([self.cls_token.expand(len(x), -1, -1), x], dim=1)
+        x = self.norm(self.added_blocks(self.blocks(x)))
+        return x.unflatten(0, tokens.features.shape[:2])

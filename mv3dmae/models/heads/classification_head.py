@@ -1,0 +1,44 @@
+"""A feature vector to class scores."""
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from mv3dmae.registry import MODELS
+
+
+@MODELS.register_module()
+class ClassificationHead(nn.Module):
+    """A linear classifier.
+
+    Args:
+        in_dims: Length of the feature; filled in by the task.
+        num_classes: Left out, training takes it from the data set.
+        batch_norm: Standardise the features first, which shortens training.
+        dropout: Rate on the features.
+        label_smoothing: That of the cross-entropy.
+    """
+
+    def __init__(
+        self,
+        *,
+        in_dims: int,
+        num_classes: int,
+        batch_norm: bool = False,
+        dropout: float = 0.0,
+        label_smoothing: float = 0.0,
+    ) -> None:
+        super().__init__()
+        self.num_classes, self.label_smoothing = num_classes, label_smoothing
+        self.norm = nn.BatchNorm1d(in_dims, affine=False) if batch_norm else nn.Identity()
+        self.dropout = nn.Dropout(dropout)
+        self.linear = nn.Linear(in_dims, num_classes)
+        # Near zero, so that a random head does not pull the trunk about in the first steps.
+        nn.init.normal_(self.linear.weight, std=1e-3)
+        nn.init.zeros_(self.linear.bias)
+
+    def forward(self, features: Tensor) -> Tensor:
+        """Map (B, in_dims) to logits (B, num_classes)."""
+        return self.linear(self.dropout(self.norm(features)))
+
+    def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        return F.cross_entropy(logits, labels, label_smoothing=self.label_smoothing)

@@ -1,0 +1,5 @@
+"""Training losses."""
+
+from .reconstruction import ChamferLoss, MaskedMSELoss
+
+__all__ = ["ChamferLoss", "MaskedMSELoss"]

@@ -1,0 +1,44 @@
+"""The 2D and 3D reconstruction errors, one value per shape."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from mv3dmae.ops import chamfer_distance
+from mv3dmae.registry import MODELS
+
+
+class WeightedLoss(nn.Module):
+    """An error per shape, and its weight in the training loss."""
+
+    def __init__(self, *, loss_weight: float = 1.0) -> None:
+        super().__init__()
+        self.loss_weight = loss_weight
+
+    def reduce(self, errors: Tensor) -> Tensor:
+        return self.loss_weight * errors.mean()
+
+
+@MODELS.register_module()
+class MaskedMSELoss(WeightedLoss):
+    """Mean squared error over the hidden patches."""
+
+    def forward(self, pixels: Tensor, target: Tensor, mask: Tensor) -> Tensor:
+        """Compare pixels (B, V, L, P, 3) with grey patches (B, V, L, P) under mask (B, V, L)."""
+        # Detached, or the learnable smoothing would learn to make its own target easy.
+        errors = (pixels - target.detach()[..., None]).square().flatten(-2).mean(-1)
+        return (errors * mask).sum((1, 2)) / mask.sum((1, 2))
+
+
+@MODELS.register_module()
+class ChamferLoss(WeightedLoss):
+    """Chamfer distance to the input cloud."""
+
+    def forward(self, pred: Tensor, target: Tensor, counts: Sequence[int] | None = None) -> Tensor:
+        """Compare (B, M, 3) with (B, N, 3), of which only the first `counts` points are real."""
+        if counts is None:
+            return chamfer_distance(pred, target)
+        return torch.cat(
+            [chamfer_distance(pred[[i]], target[[i], :count]) for i, count in enumerate(counts)]
+        )

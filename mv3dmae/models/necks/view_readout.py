@@ -1,0 +1,48 @@
+"""From the encoded views of a shape to one feature vector."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from mv3dmae.errors import check_choice
+from mv3dmae.registry import MODELS
+from mv3dmae.structures import Tokens
+
+from ..layers import GroupAttention
+
+
+@MODELS.register_module()
+class ViewReadout(nn.Module):
+    """Pool over views.
+
+    Args:
+        embed_dims, num_views: Filled in by the task.
+        mode: `max` takes the paper's maximum over the class tokens. `concat` joins each view's
+            class token and mean foreground patch in view order, so it suits aligned shapes.
+        group_attention: Let the class tokens attend to one another first, as the paper does
+            when fine-tuning.
+    """
+
+    def __init__(
+        self,
+        *,
+        embed_dims: int,
+        num_views: int,
+        mode: Literal["max", "concat"] = "max",
+        group_attention: bool = False,
+    ) -> None:
+        super().__init__()
+        check_choice("read-out mode", mode, ("max", "concat"))
+        self.mode = mode
+        self.out_dims = embed_dims if mode == "max" else 2 * num_views * embed_dims
+        self.group_attention = GroupAttention(embed_dims) if group_attention else nn.Identity()
+
+    def forward(self, encoded: Tensor, tokens: Tokens) -> Tensor:
+        """Map (B, V, 1 + L, D) to (B, out_dims)."""
+        class_tokens = self.group_attention(encoded[:, :, :1])[:, :, 0]
+        if self.mode == "max":
+            return class_tokens.amax(1)
+        foreground = tokens.foreground[..., None]
+        means = (encoded[:, :, 1:] * foreground).sum(2) / foreground.sum(2).clamp_min(1)
+        return torch.cat([class_tokens, means], dim=-1).flatten(1)

@@ -1,0 +1,5 @@
+"""Points to images."""
+
+from .depth_renderer import DepthRenderer
+
+__all__ = ["DepthRenderer"]

@@ -1,0 +1,9 @@
+"""One model class per task; a method is a config."""
+
+from .base import BaseTask
+from .classifier import Classifier
+from .embedder import Embedder
+from .masked_autoencoder import MaskedAutoencoder
+from .point_autoencoder import PointAutoencoder
+
+__all__ = ["BaseTask", "Classifier", "Embedder", "MaskedAutoencoder", "PointAutoencoder"]

@@ -1,0 +1,83 @@
+"""What all tasks share: modes, precision and 2D weights."""
+
+from collections.abc import Collection
+from typing import Any, ClassVar
+
+import torch
+from mmengine.model import BaseModel
+from torch import Tensor
+
+from mv3dmae.errors import check_choice
+from mv3dmae.registry import MODELS
+from mv3dmae.structures import ShapeSample
+
+from ..data_preprocessor import ShapePreprocessor
+from ..precision import Precision, resolve_precision
+from ..weights_2d import load_2d_weights
+
+Inputs = dict[str, Any]
+PartConfig = dict[str, Any]
+
+
+def build_part(config: PartConfig, **sizes: int) -> Any:
+    """Build a registered part, filling in the sizes that follow from the other parts."""
+    return MODELS.build(config, default_args=sizes)
+
+
+class BaseTask(BaseModel):
+    """A model for one task, assembled from registered parts.
+
+    Args:
+        pretrained: Hub name or path of the 2D weights that `init_weights` loads.
+
+    Attributes:
+        precision: `auto`, `bf16` or `fp32`. Weights, geometry and losses are always float32.
+        new_layers: Parts that take no 2D weights.
+        inherited_parts: Parts that a checkpoint given as `load_from` has to supply.
+    """
+
+    new_layers: tuple[str, ...] = ()
+    inherited_parts: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, *, pretrained: str | None = None) -> None:
+        super().__init__(data_preprocessor=ShapePreprocessor())
+        self.pretrained = pretrained
+        self.precision: Precision = "auto"
+
+    def init_weights(self, skip_parts: Collection[str] = ()) -> None:
+        """Load the 2D weights, if any, into all but `skip_parts`."""
+        if self.pretrained:
+            load_2d_weights(self, self.pretrained, skip_parts=skip_parts)
+
+    def autocast(self) -> torch.autocast:
+        """Return the context in which the networks run."""
+        device = self.data_preprocessor.device
+        enabled = resolve_precision(self.precision, device) == "bf16"
+        return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+
+    def forward(
+        self,
+        inputs: Inputs | Tensor,
+        data_samples: list[ShapeSample] | None = None,
+        mode: str = "tensor",
+    ) -> Any:
+        """Run `tensor`, `loss` or `predict` on y-up points (B, N, 3), bare or as `points`."""
+        check_choice("mode", mode, ("tensor", "loss", "predict"))
+        if isinstance(inputs, Tensor):
+            inputs = {"points": inputs}
+        if mode == "tensor":
+            return self.tensor(inputs)
+        samples = data_samples or [ShapeSample() for _ in inputs["points"]]
+        return self.loss(inputs, samples) if mode == "loss" else self.predict(inputs, samples)
+
+    def tensor(self, inputs: Inputs) -> Tensor:
+        """Return the task's raw output."""
+        raise NotImplementedError
+
+    def loss(self, inputs: Inputs, samples: list[ShapeSample]) -> dict[str, Tensor]:
+        """Return the terms to log; those named `loss...` are summed for training."""
+        raise NotImplementedError(f"{type(self).__name__} has nothing to train.")
+
+    def predict(self, inputs: Inputs, samples: list[ShapeSample]) -> list[ShapeSample]:
+        """Add the predictions to `samples`."""
+        raise NotImplementedError

@@ -1,0 +1,56 @@
+"""The first pre-training stage: rebuild a cloud from its clean views."""
+
+from torch import Tensor
+
+from mv3dmae.registry import MODELS
+from mv3dmae.structures import ShapeSample
+
+from .base import BaseTask, Inputs, PartConfig, build_part
+
+
+@MODELS.register_module()
+class PointAutoencoder(BaseTask):
+    """Renderer, shape encoder and point decoder, trained by Chamfer distance.
+
+    Args:
+        renderer: Config of the renderer.
+        shape_encoder: Config of the part that maps views to a code, such as `MvSwin`.
+        point_decoder: Config of the part that maps the code to points.
+        loss_3d: Config of the loss on points.
+    """
+
+    inherited_parts = ("shape_encoder", "point_decoder")
+
+    def __init__(
+        self,
+        *,
+        renderer: PartConfig,
+        shape_encoder: PartConfig,
+        point_decoder: PartConfig,
+        loss_3d: PartConfig,
+    ) -> None:
+        super().__init__()
+        self.renderer = build_part(renderer)
+        self.shape_encoder = build_part(
+            shape_encoder, image_size=self.renderer.image_size, num_views=self.renderer.num_views
+        )
+        self.point_decoder = build_part(point_decoder, in_dims=self.shape_encoder.out_dims)
+        self.loss_3d = build_part(loss_3d)
+
+    def tensor(self, inputs: Inputs) -> Tensor:
+        """Return the rebuilt points (B, M, 3)."""
+        with self.autocast():
+            code = self.shape_encoder(self.renderer(inputs["points"]))
+        return self.point_decoder(code)
+
+    def loss(self, inputs: Inputs, samples: list[ShapeSample]) -> dict[str, Tensor]:
+        chamfer = self.loss_3d(self.tensor(inputs), inputs["points"], inputs.get("counts"))
+        return {"loss_3d": self.loss_3d.reduce(chamfer)}
+
+    def predict(self, inputs: Inputs, samples: list[ShapeSample]) -> list[ShapeSample]:
+        points = self.tensor(inputs)
+        chamfer = self.loss_3d(points, inputs["points"], inputs.get("counts")).tolist()
+        for i, sample in enumerate(samples):
+            sample.points, sample.pred_points = inputs["points"][i], points[i]
+            sample.chamfer = chamfer[i]
+        return samples

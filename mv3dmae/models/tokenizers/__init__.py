@@ -1,0 +1,5 @@
+"""Shapes to tokens."""
+
+from .multi_view import MultiViewTokenizer
+
+__all__ = ["MultiViewTokenizer"]

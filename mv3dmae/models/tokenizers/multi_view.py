@@ -1,0 +1,72 @@
+"""Points to depth views to patch tokens."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from mv3dmae.errors import InputError
+from mv3dmae.registry import MODELS
+from mv3dmae.structures import Tokens
+
+from ..images import IMAGENET_MEAN, IMAGENET_STD, patchify, sincos_positions
+from ..layers import GroupAttention
+
+
+@MODELS.register_module()
+class MultiViewTokenizer(nn.Module):
+    """Render a cloud, embed the patches of each view, and let the views attend to one another.
+
+    Args:
+        renderer: Config of a module that maps points to (B, V, H, W).
+        embed_dims: Token width; the task fills it in from the trunk.
+        patch_size: That of the 2D weights: 16 for MAE and DeiT, 14 for DINOv2.
+        group_attention: Whether the views attend to one another at each patch position.
+        learn_positions: Whether the position table trains. MAE's pre-training keeps it fixed.
+    """
+
+    new_layers = ("renderer", "group_attention")
+    pixel_mean: Tensor
+    pixel_std: Tensor
+
+    def __init__(
+        self,
+        *,
+        renderer: dict[str, Any],
+        embed_dims: int,
+        patch_size: int = 16,
+        group_attention: bool = True,
+        learn_positions: bool = False,
+    ) -> None:
+        super().__init__()
+        self.renderer = MODELS.build(renderer)
+        self.num_views, self.image_size = self.renderer.num_views, self.renderer.image_size
+        if self.image_size % patch_size:
+            raise InputError(
+                f"image_size {self.image_size} is not a multiple of patch_size {patch_size}."
+            )
+        self.patch_size, self.grid_size = patch_size, self.image_size // patch_size
+        self.patch_embed = nn.Conv2d(3, embed_dims, patch_size, stride=patch_size)
+        self.pos_embed = nn.Parameter(
+            sincos_positions(self.grid_size, embed_dims), requires_grad=learn_positions
+        )
+        self.group_attention = GroupAttention(embed_dims) if group_attention else nn.Identity()
+        for name, values in (("pixel_mean", IMAGENET_MEAN), ("pixel_std", IMAGENET_STD)):
+            self.register_buffer(name, torch.tensor(values)[:, None], persistent=False)
+
+    def forward(self, inputs: dict[str, Any]) -> Tokens:
+        """Tokenize `inputs["points"]` (B, N, 3)."""
+        return self.tokenize_views(self.renderer(inputs["points"]))
+
+    def tokenize_views(self, views: Tensor) -> Tokens:
+        """Tokenize images (B, V, H, W) with values in [0, 1]."""
+        patches = patchify(views, self.patch_size)
+        features = self.group_attention(F.linear(patches, *self._grey_weights()) + self.pos_embed)
+        positions = torch.arange(patches.shape[2], device=views.device).expand(patches.shape[:3])
+        return Tokens(features, positions, patches.detach().amax(-1) > 0, views)
+
+    def _grey_weights(self) -> tuple[Tensor, Tensor]:
+        """Fold the copy into three channels and their normalisation into the patch weights."""
+        scaled = self.patch_embed.weight.flatten(2) / self.pixel_std
+        return scaled.sum(1), -(scaled * self.pixel_mean).sum((1, 2)) + self.patch_embed.bias

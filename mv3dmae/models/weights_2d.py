@@ -1,0 +1,131 @@
+"""The one loader for 2D weights: MAE, DeiT and DINOv2, in timm's or transformers' names."""
+
+import math
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+import torch
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from mv3dmae.errors import InputError, first_line
+from mv3dmae.fileio.tensors import read_tensors
+
+from .state import State, load_exactly, part_of
+
+WEIGHTS_FILE = "model.safetensors"
+# Applied in order. The first group takes transformers' names to timm's, the second timm's to ours.
+RENAMES = (
+    (r"^(vit|dinov2)\.", ""),
+    (r"^decoder\.decoder_layers\.", "decoder_blocks."),
+    (r"^decoder\.", ""),
+    (r"^embeddings\.position_embeddings", "pos_embed"),
+    (r"^embeddings\.patch_embeddings\.projection", "patch_embed.proj"),
+    (r"^embeddings\.", ""),
+    (r"^encoder\.layer\.", "blocks."),
+    (r"^layernorm\.", "norm."),
+    (r"^classifier\.", "head."),
+    (r"layernorm_before", "norm1"),
+    (r"layernorm_after", "norm2"),
+    (r"attention\.attention\.", "attn."),
+    (r"attention\.output\.dense", "attn.proj"),
+    (r"intermediate\.dense", "mlp.fc1"),
+    (r"output\.dense", "mlp.fc2"),
+    (r"layer_scale(\d)\.lambda1", r"ls\1.gamma"),
+    #
+    (r"^patch_embed\.proj\.", "tokenizer.patch_embed."),
+    (r"^pos_embed$", "tokenizer.pos_embed"),
+    (r"^(cls_token$|blocks\.|norm\.)", r"backbone.\1"),
+    (r"^mask_token$", "decoder.mask_token"),
+    (r"^decoder_", "decoder."),
+    (r"^head\.", "imagenet_head."),
+)
+# A model may do without these parts of a 2D checkpoint, but only as a whole.
+OPTIONAL_PARTS = ("decoder", "imagenet_head")
+
+
+def load_2d_weights(model: nn.Module, source: str, *, skip_parts: Collection[str] = ()) -> None:
+    """Fill a task's tokenizer, trunk and decoder from a 2D checkpoint.
+
+    Position tables are resized to the model's grid. Only what a module lists in its
+    `new_layers` may be missing from the checkpoint; any other mismatch is an error.
+
+    Args:
+        model: The task.
+        source: A Hugging Face Hub name, or a local file or folder.
+        skip_parts: Top-level parts that get their weights elsewhere.
+    """
+    new = tuple(
+        f"{path}.{layer}.".lstrip(".")
+        for path, module in model.named_modules()
+        for layer in getattr(module, "new_layers", ())
+    )
+    wanted = {
+        key: value
+        for key, value in model.state_dict().items()
+        if not f"{key}.".startswith(new) and part_of(key) not in skip_parts
+    }
+    if not wanted:
+        return
+    unused = {*skip_parts, *OPTIONAL_PARTS} - {part_of(key) for key in wanted}
+    weights = {k: v for k, v in read_2d_weights(source).items() if part_of(k) not in unused}
+    load_exactly(model, wanted, weights, source)
+
+
+def read_2d_weights(source: str) -> State:
+    """Read a 2D checkpoint under this package's parameter names."""
+    weights = {}
+    for key, value in _read_file(_locate(source)).items():
+        for pattern, replacement in RENAMES:
+            key = re.sub(pattern, replacement, key)
+        weights[key] = value.float()
+    for key in [key for key in weights if ".attn.query." in key]:
+        trio = [key.replace("query", role) for role in ("query", "key", "value")]
+        if all(name in weights for name in trio):
+            weights[key.replace("query", "qkv")] = torch.cat([weights.pop(name) for name in trio])
+    # The class token's position is a constant, so it is folded into the token.
+    if (row := _take_class_row(weights, "tokenizer.pos_embed")) is not None:
+        weights["backbone.cls_token"] = weights.get("backbone.cls_token", 0) + row
+    if (row := _take_class_row(weights, "decoder.pos_embed")) is not None:
+        weights["decoder.cls_pos"] = row
+    return weights
+
+
+def _locate(source: str) -> Path:
+    path = Path(source).expanduser()
+    if path.exists():
+        return path / WEIGHTS_FILE if path.is_dir() else path
+    looks_like_file = path.suffix in (".pth", ".pt", ".bin", ".safetensors")
+    if looks_like_file or not re.fullmatch(r"\w[\w.-]*/[\w.-]+", source):
+        raise InputError(f"{source}: no such file, and not a Hub name like facebook/vit-mae-base.")
+    try:
+        return Path(hf_hub_download(source, WEIGHTS_FILE))
+    except Exception as error:
+        raise InputError(
+            f"Cannot fetch {WEIGHTS_FILE} of '{source}' from the Hugging Face Hub "
+            f"({first_line(error)}). Without a network, set model.pretrained to a local copy."
+        ) from error
+
+
+def _read_file(path: Path) -> State:
+    if path.suffix == ".safetensors":
+        try:
+            return load_file(path)
+        except Exception as error:
+            raise InputError(f"{path}: cannot be read ({first_line(error)}).") from error
+    content = read_tensors(path)
+    weights = content.get("model", content.get("state_dict", content))
+    if not isinstance(weights, dict) or not all(isinstance(v, Tensor) for v in weights.values()):
+        raise InputError(f"{path}: holds no table of named weights.")
+    return weights
+
+
+def _take_class_row(weights: State, key: str) -> Tensor | None:
+    """Remove and return the first row of a position table that is one longer than a square."""
+    table = weights.get(key)
+    if table is None or math.isqrt(table.shape[1]) ** 2 + 1 != table.shape[1]:
+        return None
+    weights[key] = table[:, 1:]
+    return table[:, :1]
