@@ -1,0 +1,5 @@
+"""Steps of a data pipeline."""
+
+from .points import NormalizePoints, RandomStretch, RandomTurn, SamplePoints
+
+__all__ = ["NormalizePoints", "RandomStretch", "RandomTurn", "SamplePoints"]
