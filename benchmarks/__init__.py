@@ -1,0 +1,1 @@
+"""Plain baselines, and timings against them."""

@@ -1,0 +1,9 @@
+_base_ = "../mv3dmae/mv3dmae_deit-tiny-p16_1xb16-coslr-2e_modelnet40.py"
+
+shapes = dict(_delete_=True, type="GeneratedShapes")
+train_dataloader = dict(batch_size=4, dataset=dict(**shapes, split="train"))
+val_dataloader = dict(dataset=dict(**shapes, split="val"))
+test_dataloader = dict(dataset=dict(**shapes, split="test"))
+
+load_from = "work_dirs/demo_mv-swin"
+train_cfg = dict(max_epochs=6, val_interval=2)

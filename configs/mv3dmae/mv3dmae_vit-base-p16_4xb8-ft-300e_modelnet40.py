@@ -1,0 +1,16 @@
+_base_ = [
+    "../_base_/models/encoder_vit-base-p16.py",
+    "../_base_/datasets/modelnet40.py",
+    "../_base_/schedules/finetune.py",
+    "../_base_/default_runtime.py",
+]
+
+load_from = "work_dirs/mv3dmae_vit-base-p16_4xb4-coslr-300e_shapenet55"
+model = dict(
+    type="Classifier",
+    tokenizer=dict(learn_positions=True),
+    backbone=dict(drop_path_rate=0.1),
+    neck=dict(group_attention=True),
+    head=dict(type="ClassificationHead"),
+)
+default_hooks = dict(checkpoint=dict(save_best="accuracy"))

@@ -1,0 +1,3 @@
+_base_ = "mv3dmae_vit-base-p16_svm_modelnet40.py"
+
+test_dataloader = dict(dataset=dict(num_classes=10))

@@ -1,0 +1,9 @@
+_base_ = [
+    "../_base_/models/encoder_vit-base-p16.py",
+    "../_base_/datasets/modelnet40.py",
+    "../_base_/default_runtime.py",
+]
+
+train_dataloader = val_dataloader = None
+test_cfg = dict(linear_svm=dict(standardize=False))
+test_evaluator = []

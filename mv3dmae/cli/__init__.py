@@ -1,0 +1,53 @@
+"""The `mv3dmae` command. Its modules import torch only once a command runs."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from mv3dmae import __version__
+from mv3dmae.errors import InputError, TrainingError
+
+from . import (
+    analyze_logs,
+    browse_dataset,
+    demo,
+    get_flops,
+    print_config,
+    publish_model,
+    test,
+    train,
+)
+
+COMMANDS = (train, test, demo, publish_model, print_config, browse_dataset, analyze_logs, get_flops)
+NO_LIBGL = (
+    "OpenCV, which mmengine imports, needs a display library. On a server run: "
+    "pip uninstall -y opencv-python && pip install --force-reinstall --no-deps "
+    "opencv-python-headless"
+)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mv3dmae", description="3D perception from 2D pre-trained Vision Transformers."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in COMMANDS:
+        name = module.__name__.rpartition(".")[2].replace("_", "-")
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Run a command; a fault in the input ends it with its cause and no traceback."""
+    args = build_parser().parse_args(argv)
+    try:
+        args.run(args)
+    except (InputError, TrainingError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except ImportError as error:
+        if error.name != "cv2":
+            raise
+        sys.exit(f"error: {error}. {NO_LIBGL}")

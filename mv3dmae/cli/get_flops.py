@@ -1,0 +1,38 @@
+"""Count a model's parameters, and its multiply-accumulates for one shape."""
+
+import argparse
+
+from .options import add_config_arguments, read_config
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_arguments(parser)
+    parser.add_argument("--num-points", type=int, default=1024)
+    parser.add_argument("--num-classes", type=int, default=40, help="if the config gives none")
+
+
+def run(args: argparse.Namespace) -> None:
+    import torch
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+    from torch.utils.flop_counter import FlopCounterMode
+
+    from mv3dmae.engine.validation import validate_config
+    from mv3dmae.registry import MODELS
+
+    cfg = read_config(args)
+    validate_config(cfg.to_dict())
+    if "head" in cfg.model:
+        cfg.model.head.setdefault("num_classes", args.num_classes)
+    model = MODELS.build(cfg.model).eval().requires_grad_(False)
+    model.precision = "fp32"
+    # The counter does not see inside fused attention.
+    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
+        model(torch.rand(1, args.num_points, 3), mode="predict")
+    flops = counter.get_flop_counts()
+    parts = {f"{type(model).__name__}.{name}": part for name, part in model.named_children()}
+    print(f"{'part':<16}{'M parameters':>14}{'GMAC':>10}")
+    for path, part in {**parts, "Global": model}.items():
+        if parameters := sum(parameter.numel() for parameter in part.parameters()):
+            name = "total" if part is model else path.partition(".")[2]
+            macs = sum(flops.get(path, {}).values()) / 2
+            print(f"{name:<16}{parameters / 1e6:>14.2f}{macs / 1e9:>10.2f}")

@@ -1,0 +1,77 @@
+"""Flags that several commands share."""
+
+import argparse
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from mv3dmae.errors import InputError
+
+if TYPE_CHECKING:
+    from mmengine.config import Config
+
+    from mv3dmae.engine import Runner
+
+
+def add_config_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("config", help="a config file, or the name of a shipped config")
+    parser.add_argument(
+        "--data-root", metavar="DIR", help="the data set's folder, or a folder of data sets"
+    )
+    parser.add_argument(
+        "--cfg-options",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="KEY=VALUE",
+        help="override config values, such as train_cfg.max_epochs=10",
+    )
+
+
+def add_run_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--work-dir", metavar="DIR", help="default: work_dirs/<config name>")
+    parser.add_argument(
+        "--precision",
+        choices=("auto", "bf16", "fp32"),
+        help="default: auto, which is bf16 where the hardware has it",
+    )
+    parser.add_argument(
+        "--amp", dest="precision", action="store_const", const="bf16", help="--precision bf16"
+    )
+    parser.add_argument("--launcher", choices=("none", "pytorch", "slurm", "mpi"))
+    parser.add_argument("--local_rank", "--local-rank", type=int, help=argparse.SUPPRESS)
+
+
+def read_config(args: argparse.Namespace) -> "Config":
+    """Load `args.config` with `--data-root` and `--cfg-options` applied."""
+    from mmengine.config import DictAction
+
+    from mv3dmae.engine import load_config
+
+    overrides: dict[str, Any] = {}
+    for option in args.cfg_options:
+        key, equals, text = option.partition("=")
+        if not equals:
+            raise InputError(f"--cfg-options takes KEY=VALUE, not '{option}'.")
+        overrides[key] = DictAction._parse_iterable(text)
+    return load_config(args.config, overrides, data_root=args.data_root)
+
+
+@contextmanager
+def open_runner(cfg: "Config", args: argparse.Namespace) -> Iterator["Runner"]:
+    """Apply the flags of `add_run_arguments` and build the runner."""
+    import torch.distributed as dist
+
+    from mv3dmae.engine import Runner
+
+    if args.local_rank is not None:
+        os.environ.setdefault("LOCAL_RANK", str(args.local_rank))
+    # Without this, ranks started by a bare torchrun would each train alone in one directory.
+    launcher = args.launcher or ("pytorch" if "TORCHELASTIC_RUN_ID" in os.environ else None)
+    flags = {"work_dir": args.work_dir, "precision": args.precision, "launcher": launcher}
+    cfg.merge_from_dict({key: value for key, value in flags.items() if value})
+    yield Runner.from_cfg(cfg)
+    if dist.is_initialized():
+        dist.barrier()
+        dist.destroy_process_group()

@@ -1,0 +1,54 @@
+"""Score a checkpoint on a config's test split."""
+
+import argparse
+from pathlib import Path
+
+from mv3dmae.errors import InputError
+
+from .options import add_config_arguments, add_run_arguments, open_runner, read_config
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_arguments(parser)
+    parser.add_argument(
+        "checkpoint",
+        nargs="?",
+        help="a checkpoint or a work directory; a linear-SVM config without one scores 2D weights",
+    )
+    add_run_arguments(parser)
+    parser.add_argument("--out", type=Path, metavar="FILE.json", help="also write the result here")
+    parser.add_argument(
+        "--out-item",
+        choices=("metrics", "pred"),
+        default="metrics",
+        help="what --out holds: the result record (default), or each sample's prediction",
+    )
+    parser.add_argument("--show-dir", metavar="DIR", help="write a picture of each sample")
+    parser.add_argument("--show", action="store_true", help="show each sample in a window")
+    parser.add_argument("--wait-time", type=float, default=2.0, help="seconds for each window")
+
+
+def run(args: argparse.Namespace) -> None:
+    from mv3dmae.engine.config import drop_stage
+    from mv3dmae.engine.hooks import PredictionHook
+    from mv3dmae.fileio.atomic import write_json
+
+    cfg = read_config(args)
+    if args.out and args.out.suffix.lower() != ".json":
+        raise InputError(f"--out takes a .json file, not {args.out}.")
+    wants_predictions = args.out_item == "pred"
+    if wants_predictions and not (args.out and cfg.get("test_evaluator")):
+        raise InputError("--out-item pred needs --out, and a config with a test_evaluator.")
+    drop_stage(cfg, "train")
+    drop_stage(cfg, "val")
+    cfg.load_from = args.checkpoint
+    if args.show or args.show_dir:
+        shown = {"show": args.show, "show_dir": args.show_dir, "wait_time": args.wait_time}
+        cfg.merge_from_dict({"default_hooks.pictures": {"type": "PictureHook", **shown}})
+    with open_runner(cfg, args) as runner:
+        predictions = PredictionHook()
+        if wants_predictions:
+            runner.register_hook(predictions)
+        result = runner.describe_result("test", runner.test())
+        if args.out and runner.rank == 0:
+            write_json(args.out, predictions.records if wants_predictions else result)

@@ -1,0 +1,42 @@
+"""Train a config."""
+
+import argparse
+
+from .options import add_config_arguments, add_run_arguments, open_runner, read_config
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_arguments(parser)
+    add_run_arguments(parser)
+    parser.add_argument(
+        "--resume",
+        nargs="?",
+        const=True,
+        metavar="PATH",
+        help="continue from PATH, or from the work directory's last whole checkpoint",
+    )
+    parser.add_argument(
+        "--load-from",
+        metavar="PATH",
+        help="start from an earlier stage's checkpoint or work directory; 'none' for no stage",
+    )
+    parser.add_argument(
+        "--auto-scale-lr", action="store_true", help="scale the rate with the samples in a step"
+    )
+    parser.add_argument("--no-validate", action="store_true", help="skip validation")
+
+
+def run(args: argparse.Namespace) -> None:
+    from mv3dmae.engine.config import drop_stage
+
+    cfg = read_config(args)
+    if args.resume:
+        cfg.resume = True if args.resume == "auto" else args.resume
+    if args.load_from:
+        cfg.load_from = None if args.load_from.lower() == "none" else args.load_from
+    if args.auto_scale_lr:
+        cfg.merge_from_dict({"auto_scale_lr.enable": True})
+    if args.no_validate:
+        drop_stage(cfg, "val")
+    with open_runner(cfg, args) as runner:
+        runner.train()

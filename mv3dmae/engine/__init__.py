@@ -1,0 +1,20 @@
+"""Training and testing."""
+
+from .config import load_config
+from .hooks import CheckpointHook, PictureHook, ThroughputHook
+from .loops import TestLoop, TrainLoop, ValLoop
+from .optim import LayerDecayConstructor, WarmupCosineLR
+from .runner import Runner
+
+__all__ = [
+    "CheckpointHook",
+    "LayerDecayConstructor",
+    "PictureHook",
+    "Runner",
+    "TestLoop",
+    "ThroughputHook",
+    "TrainLoop",
+    "ValLoop",
+    "WarmupCosineLR",
+    "load_config",
+]

@@ -1,0 +1,83 @@
+"""The checkpoint format: tensors and plain data, written whole or not at all."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+import torch
+
+from mv3dmae.errors import InputError, TrainingError, first_line
+from mv3dmae.fileio.atomic import atomic_write
+from mv3dmae.fileio.tensors import read_tensors
+
+FORMAT = "mv3dmae-checkpoint"
+FORMAT_VERSION = 1
+BEST_NAME = "best.pth"
+# What a checkpoint always holds. One that can be resumed has `training` too.
+FIELDS = {"state_dict": dict, "config": dict, "classes": list, "up_axis": str, "meta": dict}
+
+Checkpoint = dict[str, Any]
+
+
+def to_plain(value: Any) -> Any:
+    """Reduce a config to built-in types; a class or function becomes its name."""
+    if isinstance(value, Mapping):
+        return {to_plain(key): to_plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [to_plain(item) for item in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    return str(value) if isinstance(value, PurePath) else getattr(value, "__name__", str(value))
+
+
+def write_checkpoint(path: Path, content: Checkpoint) -> None:
+    """Stamp `content` with the format and save it atomically."""
+    try:
+        with atomic_write(path) as file:
+            torch.save({**content, "format": FORMAT, "format_version": FORMAT_VERSION}, file)
+    except (OSError, RuntimeError) as error:
+        # torch reports a failed write as a RuntimeError raised while handling the OSError.
+        cause = error.__context__ if isinstance(error.__context__, OSError) else error
+        raise TrainingError(
+            f"Cannot write {path} ({first_line(cause)}). Earlier checkpoints are intact."
+        ) from error
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    """Open a checkpoint without running anything in it."""
+    content = read_tensors(path)
+    if content.get("format") != FORMAT:
+        raise InputError(f"{path}: not an mv3dmae checkpoint. 2D weights go in model.pretrained.")
+    if content.get("format_version") != FORMAT_VERSION:
+        raise InputError(
+            f"{path}: has format version {content.get('format_version')}, and this release reads "
+            f"{FORMAT_VERSION}. Upgrade mv3dmae."
+        )
+    for field, kind in FIELDS.items():
+        if not isinstance(content.get(field), kind):
+            raise InputError(f"{path}: damaged, its '{field}' is missing or of the wrong type.")
+    if not all(isinstance(value, torch.Tensor) for value in content["state_dict"].values()):
+        raise InputError(f"{path}: damaged, its weights are not all tensors.")
+    return content
+
+
+def numbered_checkpoints(folder: Path, kind: str) -> dict[int, Path]:
+    """Find the files `{kind}_N.pth`, ordered by N; `kind` is `epoch` or `iter`."""
+    matches = (re.fullmatch(rf"{kind}_(\d+)\.pth", path.name) for path in folder.glob("*.pth"))
+    return dict(sorted((int(match[1]), folder / match[0]) for match in matches if match))
+
+
+def find_checkpoint(location: str | Path) -> Path:
+    """Return a file as it is; for a work directory, its best checkpoint, else its last epoch's."""
+    path = Path(location).expanduser()
+    if path.is_file():
+        return path
+    if (path / BEST_NAME).is_file():
+        return path / BEST_NAME
+    if epochs := numbered_checkpoints(path, "epoch"):
+        return epochs[max(epochs)]
+    raise InputError(f"{path}: neither a checkpoint nor a work directory with a finished epoch.")

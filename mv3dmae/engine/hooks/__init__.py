@@ -1,0 +1,8 @@
+"""Hooks of the runner."""
+
+from .checkpoint_hook import CheckpointHook
+from .picture_hook import PictureHook
+from .prediction_hook import PredictionHook
+from .throughput_hook import ThroughputHook
+
+__all__ = ["CheckpointHook", "PictureHook", "PredictionHook", "ThroughputHook"]

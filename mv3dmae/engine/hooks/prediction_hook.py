@@ -1,0 +1,29 @@
+"""Keeping the test predictions."""
+
+from typing import Any
+
+from mmengine.hooks import Hook
+from torch import Tensor
+
+from mv3dmae.evaluation.metrics import Record, gather_in_order
+
+FIELDS = ("sample_idx", "name", "gt_label", "pred_label", "pred_score", "mse", "chamfer")
+
+
+class PredictionHook(Hook):
+    """Collect each test sample's labels, scores and errors in `records`, as plain data."""
+
+    def __init__(self) -> None:
+        self.records: list[Record] = []
+
+    def after_test_iter(
+        self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None
+    ) -> None:
+        for sample in outputs:
+            values = {field: sample.get(field) for field in FIELDS if field in sample}
+            self.records.append(
+                {k: v.tolist() if isinstance(v, Tensor) else v for k, v in values.items()}
+            )
+
+    def after_test(self, runner: Any) -> None:
+        self.records = gather_in_order(self.records, len(runner.test_dataloader.dataset))

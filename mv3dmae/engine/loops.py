@@ -1,0 +1,153 @@
+"""The training and evaluation loops."""
+
+import math
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import torch
+from mmengine.dist import broadcast, get_rank
+from mmengine.runner import BaseLoop, EpochBasedTrainLoop
+from torch import nn
+
+from mv3dmae.errors import TrainingError
+from mv3dmae.registry import LOOPS
+
+from .data import build_loader, mix_seed
+from .svm_probe import SVMProbe
+
+if TYPE_CHECKING:
+    from .runner import Runner
+
+
+@LOOPS.register_module()
+class TrainLoop(EpochBasedTrainLoop):
+    """Training by epochs that can continue from any optimiser step.
+
+    Args:
+        runner, dataloader: Filled in by the runner.
+        max_epochs: Length of the run.
+        val_begin: First epoch to validate; 0 also validates before training.
+        val_interval: Epochs between validations. The last epoch is always validated.
+    """
+
+    def __init__(
+        self,
+        runner: "Runner",
+        dataloader: dict[str, Any],
+        *,
+        max_epochs: int,
+        val_begin: int = 1,
+        val_interval: int = 1,
+    ) -> None:
+        loader = build_loader(dataloader, train_seed=runner.seed, accumulate=runner.accumulate)
+        super().__init__(runner, loader, max_epochs, val_begin, val_interval)
+        self.batches: Any = loader.batch_sampler
+
+    def continue_from(self, step: int, seed: int) -> None:
+        """Move to just after `step` steps of the run that had this `seed`."""
+        self._iter, self._epoch = step, step // len(self.batches)
+        self.batches.seed = self.runner._seed = seed
+
+    def validates_after(self, epoch: int) -> bool:
+        due = epoch >= self.val_begin and epoch % self.val_interval == 0
+        return self.runner.val_loop is not None and (due or epoch == self.max_epochs)
+
+    def run(self) -> nn.Module:
+        self.runner.call_hook("before_train")
+        while True:
+            # First in the loop, so that a resume makes up for a validation that was cut short.
+            if self.iter % len(self.batches) == 0 and self.validates_after(self.epoch):
+                self.runner.val_loop.run()
+            if self.epoch >= self.max_epochs or self.stop_training:
+                break
+            self.run_epoch()
+        self.runner.call_hook("after_train")
+        return self.runner.model
+
+    def run_epoch(self) -> None:
+        self.batches.epoch, self.batches.skip = self.epoch, self.iter % len(self.batches)
+        self.runner.call_hook("before_train_epoch")
+        self.runner.model.train()
+        for idx, batch in enumerate(self.dataloader, self.batches.skip):
+            self.run_iter(idx, batch)
+        self.runner.call_hook("after_train_epoch")
+        self._epoch += 1
+
+    def run_iter(self, idx: int, data_batch: Any) -> None:
+        self.runner.call_hook("before_train_iter", batch_idx=idx, data_batch=data_batch)
+        torch.manual_seed(mix_seed(self.runner.seed, self.iter, get_rank()))
+        outputs = self.runner.model.train_step(data_batch, optim_wrapper=self.runner.optim_wrapper)
+        if not math.isfinite(loss := outputs["loss"].item()):
+            names = ", ".join(str(sample.get("name")) for sample in data_batch["data_samples"])
+            raise TrainingError(
+                f"The loss is {loss} at step {self.iter + 1} (epoch {self.epoch + 1}; shapes "
+                f"{names}). Stopped without saving; earlier checkpoints are intact."
+            )
+        self.runner.call_hook(
+            "after_train_iter", batch_idx=idx, data_batch=data_batch, outputs=outputs
+        )
+        self._iter += 1
+
+
+class EvalLoop(BaseLoop):
+    """Score the data loader with the evaluator's metrics, then run the linear SVM, if any.
+
+    Args:
+        runner, dataloader, evaluator: Filled in by the runner.
+        linear_svm: Arguments of `SVMProbe`; its data set is by default the loop's own.
+    """
+
+    stage: ClassVar[str]
+
+    def __init__(
+        self,
+        runner: "Runner",
+        dataloader: dict[str, Any],
+        evaluator: Any,
+        *,
+        linear_svm: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__(runner, build_loader(dataloader))
+        self.evaluator = runner.build_evaluator(evaluator)
+        self.evaluator.dataset_meta = self.dataloader.dataset.metainfo
+        self.probe = None
+        if linear_svm is not None:
+            options = {"dataset": dataloader["dataset"], **linear_svm}
+            self.probe = SVMProbe(self.stage, runner.cfg.get("select_on_test", False), **options)
+
+    @torch.no_grad()
+    def run(self) -> dict[str, float]:
+        runner, stage = self.runner, self.stage
+        runner.call_hook(f"before_{stage}")
+        runner.call_hook(f"before_{stage}_epoch")
+        runner.model.eval()
+        for buffer in runner.task.buffers():
+            # Unsynchronised batch statistics differ by rank, and rank 0's are the ones saved.
+            if buffer.is_floating_point():
+                broadcast(buffer)
+        for idx, batch in enumerate(self.dataloader if self.evaluator.metrics else ()):
+            runner.call_hook(f"before_{stage}_iter", batch_idx=idx, data_batch=batch)
+            outputs = runner.task.val_step(batch)
+            self.evaluator.process(outputs, batch)
+            runner.call_hook(
+                f"after_{stage}_iter", batch_idx=idx, data_batch=batch, outputs=outputs
+            )
+        metrics = self.evaluator.evaluate(len(self.dataloader.dataset))
+        if self.probe:
+            metrics |= self.probe.run(runner.task)
+        runner.call_hook(f"after_{stage}_epoch", metrics=metrics)
+        runner.call_hook(f"after_{stage}")
+        return metrics
+
+
+@LOOPS.register_module()
+class ValLoop(EvalLoop):
+    """Validation; the SVM never sees the test split."""
+
+    stage = "val"
+
+
+@LOOPS.register_module()
+class TestLoop(EvalLoop):
+    """The final figures."""
+
+    stage = "test"

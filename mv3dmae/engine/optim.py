@@ -1,0 +1,83 @@
+"""Parameter groups and the learning-rate schedule."""
+
+import math
+import re
+from collections import defaultdict
+from typing import Any
+
+from mmengine.optim import DefaultOptimWrapperConstructor, _ParamScheduler
+from torch import nn
+
+from mv3dmae.errors import InputError, check_choice
+from mv3dmae.models.state import part_of
+from mv3dmae.registry import OPTIM_WRAPPER_CONSTRUCTORS, PARAM_SCHEDULERS
+
+NO_DECAY = ("cls_token", "mask_token", "pos_embed", "smoothing")
+
+
+@OPTIM_WRAPPER_CONSTRUCTORS.register_module()
+class LayerDecayConstructor(DefaultOptimWrapperConstructor):
+    """Groups for a ViT: no weight decay on norms, biases, tokens or the smoothing kernel.
+
+    `paramwise_cfg` takes `layer_decay`, the factor by which the rate falls with each block from
+    the trunk's top down to the tokenizer, and `lr_mult`, a factor for each named top-level part.
+    """
+
+    OPTIONS = ("layer_decay", "lr_mult")
+
+    def __init__(
+        self, optim_wrapper_cfg: dict[str, Any], paramwise_cfg: dict[str, Any] | None = None
+    ) -> None:
+        # With nothing here, mmengine would skip `add_params`.
+        super().__init__(optim_wrapper_cfg, {"layer_decay": 1.0, **(paramwise_cfg or {})})
+
+    def add_params(
+        self, params: list[dict[str, Any]], module: nn.Module, *args: Any, **kwargs: Any
+    ) -> None:
+        factors = self.paramwise_cfg.get("lr_mult", {})
+        for part in factors:
+            check_choice("part in lr_mult", part, dict(module.named_children()))
+        trainable = {name: p for name, p in module.named_parameters() if p.requires_grad}
+        blocks = list(dict.fromkeys(filter(None, map(_block_of, trainable))))
+        groups = defaultdict(list)
+        for name, parameter in trainable.items():
+            if block := _block_of(name):
+                below_top = len(blocks) - blocks.index(block)
+            else:
+                is_input = name.startswith(("tokenizer.", "backbone.cls_token"))
+                below_top = len(blocks) + 1 if is_input else 0
+            factor = self.paramwise_cfg["layer_decay"] ** below_top * factors.get(part_of(name), 1)
+            groups[factor, parameter.ndim > 1 and not name.endswith(NO_DECAY)].append(parameter)
+        for (factor, decays), members in groups.items():
+            group = {"params": members, "lr": self.base_lr * factor}
+            params.append(group if decays else {**group, "weight_decay": 0.0})
+
+
+def _block_of(name: str) -> str | None:
+    match = re.match(r"backbone\.(added_)?blocks\.\d+", name)
+    return match[0] if match else None
+
+
+@PARAM_SCHEDULERS.register_module()
+class WarmupCosineLR(_ParamScheduler):
+    """A linear warm-up, then a cosine down to 0, both stretched to the length of the run.
+
+    Args:
+        optimizer, end: Filled in by the runner.
+        warmup: Share of the run that warms up.
+        by_epoch: False changes the rate at every step.
+    """
+
+    def __init__(self, optimizer: Any, *, end: int, by_epoch: bool, warmup: float = 0.05) -> None:
+        if not 0 <= warmup < 1:
+            raise InputError(f"warmup is a share of the run, from 0 to below 1, not {warmup}.")
+        self.warmup_steps = int(warmup * end)
+        super().__init__(optimizer, "lr", end=end, by_epoch=by_epoch)
+
+    def _get_value(self) -> list[float]:
+        if self.last_step < self.warmup_steps:
+            factor = (self.last_step + 1) / (self.warmup_steps + 1)
+        else:
+            progress = (self.last_step - self.warmup_steps) / (self.end - self.warmup_steps)
+            factor = (1 + math.cos(math.pi * progress)) / 2
+        return [base * factor for base in self.base_values]

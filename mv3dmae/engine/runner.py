@@ -1,0 +1,242 @@
+"""mmengine's Runner, with safe checkpoints, CPU ranks and a record of each result."""
+
+from functools import cached_property
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+import mmengine.runner
+import torch
+from mmengine.config import Config
+from mmengine.dist import is_distributed, master_only
+from mmengine.model import MMDistributedDataParallel
+from torch import nn
+
+from mv3dmae.errors import InputError, TrainingError, suggest
+from mv3dmae.fileio.atomic import write_json
+from mv3dmae.models import BaseTask, Embedder
+from mv3dmae.models.layers import BlockStack
+from mv3dmae.models.precision import resolve_precision
+
+from .checkpoint import find_checkpoint, read_checkpoint, to_plain, write_checkpoint
+from .config import prepare_config
+from .environment import current_device, init_distributed, reuse_freed_memory, versions
+from .hand_over import load_whole, start_from
+from .resume import refuse_used_directory, resume_run, training_state
+
+
+class Runner(mmengine.runner.Runner):
+    """Trains and tests a config. Build it with `Runner.from_cfg`.
+
+    Attributes:
+        test_split_seen: Whether a test split chose these weights, here or in an earlier stage.
+        tested: The checkpoint under test, for the result file.
+    """
+
+    optim_wrapper: Any
+    param_schedulers: Any
+    test_split_seen = False
+    tested: dict[str, Any] | None = None
+
+    @classmethod
+    def from_cfg(cls, cfg: Any) -> "Runner":
+        """Check and complete a config, then build its runner."""
+        runner = super().from_cfg(prepare_config(cfg if isinstance(cfg, Config) else Config(cfg)))
+        assert isinstance(runner, Runner)
+        runner.test_split_seen = runner.cfg.get("select_on_test", False)
+        return runner
+
+    @property
+    def task(self) -> BaseTask:
+        """The model without its distributed wrapper."""
+        return getattr(self.model, "module", self.model)  # type: ignore[return-value]
+
+    @cached_property
+    def accumulate(self) -> int:
+        """Batches in each optimiser step."""
+        return self.cfg.optim_wrapper.get("accumulative_counts", 1)
+
+    @property
+    def dataset_meta(self) -> dict[str, Any]:
+        """Class names and up axis of the training data."""
+        return self.train_dataloader.dataset.metainfo
+
+    def setup_env(self, env_cfg: dict[str, Any]) -> None:
+        if self.distributed and not is_distributed():
+            init_distributed(self.launcher, **env_cfg.get("dist_cfg", {}))
+        if current_device().type == "cpu":
+            reuse_freed_memory()
+        super().setup_env(env_cfg)
+
+    def wrap_model(self, model_wrapper_cfg: Any, model: Any) -> nn.Module:
+        device = current_device()
+        model.precision = resolve_precision(self.cfg.get("precision", "auto"), device)
+        self.logger.info(f"{self.world_size} x {device.type}, {model.precision}, seed {self.seed}")
+        self._recompute_activations(model, self.cfg.get("activation_checkpointing"))
+        model = model.to(device)
+        if not self.distributed or not self.cfg.get("train_cfg"):
+            return model
+        if self.cfg.get("sync_bn") and device.type == "cuda":  # torch has none for CPUs.
+            model = nn.SyncBatchNorm.convert_sync_batchnorm(model)
+        return MMDistributedDataParallel(
+            module=model,
+            device_ids=[device.index] if device.type == "cuda" else None,
+            broadcast_buffers=False,
+            find_unused_parameters=self.cfg.get("find_unused_parameters", False),
+        )
+
+    @staticmethod
+    def _recompute_activations(model: nn.Module, parts: bool | list[str] | None) -> None:
+        modules = dict(model.named_modules())
+        for name in [""] if parts is True else [parts] if isinstance(parts, str) else parts or ():
+            if name not in modules:
+                raise InputError(f"activation_checkpointing: no '{name}'. {suggest(name, modules)}")
+            for module in modules[name].modules():
+                if isinstance(module, BlockStack):
+                    module.recompute = True
+
+    def register_default_hooks(self, hooks: dict[str, Any] | None = None) -> None:
+        # `TrainLoop` tells its batches the epoch itself.
+        super().register_default_hooks({**(hooks or {}), "sampler_seed": None})
+
+    def scale_lr(self, optim_wrapper: Any, auto_scale_lr: dict[str, Any] | None = None) -> None:
+        """Scale by the samples in an optimiser step; mmengine leaves out accumulation."""
+        if auto_scale_lr and auto_scale_lr.get("enable"):
+            samples = self.train_loop.batches.batch_size * self.world_size * self.accumulate
+            ratio = samples / auto_scale_lr["base_batch_size"]
+            self.logger.info(f"{samples} samples a step: learning rates are scaled by {ratio:g}.")
+            for group in optim_wrapper.param_groups:
+                group["lr"] *= ratio
+
+    def train(self) -> nn.Module:
+        """Train, from `resume` if there is one, else from `load_from` and the 2D weights."""
+        if self._train_loop is None:
+            raise InputError("This config has nothing to train: it has no train_cfg.")
+        resume = self.cfg.get("resume", False)
+        refuse_used_directory(Path(self.work_dir), resume)
+        loop = self.train_loop
+        if self.val_loop and self.val_dataloader.dataset.metainfo != self.dataset_meta:
+            self._check_classes(self.dataset_meta["classes"], self.val_dataloader, "training data")
+        self.optim_wrapper = self.build_optim_wrapper(self.optim_wrapper)
+        self.scale_lr(self.optim_wrapper, self.auto_scale_lr)
+        if self.param_schedulers is not None:
+            self.param_schedulers = self.build_param_scheduler(self.param_schedulers)
+        self.call_hook("before_run")
+        if not (resume and resume_run(self, resume)):
+            self._start_weights()
+        self.optim_wrapper.initialize_count_status(self.model, loop.iter, loop.max_iters)
+        model = loop.run()
+        self.call_hook("after_run")
+        return model
+
+    def _start_weights(self) -> None:
+        if self._load_from is None:
+            if "shape_encoder" in self.task.new_layers:
+                self.logger.warning("No load_from: the frozen shape encoder has random weights.")
+            self.task.init_weights()
+            return
+        try:
+            path = find_checkpoint(self._load_from)
+        except InputError as error:
+            raise InputError(
+                f"load_from {error} Run the stage before this one first, name its checkpoint "
+                "with --load-from, or do without it with --load-from none."
+            ) from error
+        checkpoint = read_checkpoint(path)
+        start_from(self.task, checkpoint, path, self.dataset_meta["classes"])
+        self.test_split_seen |= checkpoint["meta"].get("test_split_seen", False)
+
+    def test(self) -> dict[str, float]:
+        """Score `load_from`, or an `Embedder`'s 2D weights, and write `result_test.json`."""
+        if self._test_loop is None:
+            raise InputError("This config has nothing to test: it has no test_cfg.")
+        if self._load_from is not None:
+            path = find_checkpoint(self._load_from)
+            checkpoint = read_checkpoint(path)
+            self._check_classes(checkpoint["classes"], self.test_dataloader, path)
+            load_whole(self.task, checkpoint, path)
+            self.test_split_seen |= checkpoint["meta"].get("test_split_seen", False)
+            self.tested = {"path": str(path), **checkpoint["meta"]}
+            self.logger.info(f"Testing {path} (epoch {checkpoint['meta'].get('epoch')}).")
+        elif type(self.task) is Embedder and self.task.pretrained:
+            self.task.init_weights()
+        else:
+            raise InputError(f"Testing a {type(self.task).__name__} needs a checkpoint.")
+        self.call_hook("before_run")
+        metrics = self.test_loop.run()
+        self.write_result("test", metrics)
+        self.call_hook("after_run")
+        return metrics
+
+    def _check_classes(self, classes: list[str], loader: Any, source: object) -> None:
+        theirs = loader.dataset.metainfo["classes"]
+        if hasattr(self.task, "head") and classes != theirs:
+            raise InputError(
+                f"The {len(classes)} classes of {source} are not the {len(theirs)} being scored."
+            )
+
+    @master_only
+    def save(self, path: Path, step: int, *, metrics: dict[str, float] | None = None) -> None:
+        """Save after `step` steps: with validation `metrics`, or else ready to resume."""
+        state = {key: value.cpu() for key, value in self.task.state_dict().items()}
+        if broken := [key for key, value in state.items() if not torch.isfinite(value).all()]:
+            raise TrainingError(
+                f"{broken[0]} is not finite after step {step}. Stopped without saving; earlier "
+                "checkpoints are intact."
+            )
+        meta = {
+            "iter": step,
+            "epoch": step // len(self.train_dataloader),
+            "seed": self.seed,
+            "precision": self.task.precision,
+            "test_split_seen": self.test_split_seen,
+            "metrics": metrics or {},
+            "versions": versions(),
+        }
+        content = {
+            "state_dict": state,
+            "config": to_plain(self.cfg.to_dict()),
+            "classes": to_plain(self.dataset_meta["classes"]),
+            "up_axis": self.dataset_meta["up_axis"],
+            "meta": to_plain(meta),
+        }
+        if metrics is None:
+            content["training"] = training_state(self)
+        write_checkpoint(path, content)
+        self.logger.info(f"Saved {path.name}")
+
+    def describe_result(self, stage: str, metrics: dict[str, float]) -> dict[str, Any]:
+        """Return the metrics of `val` or `test` with all that they depend on."""
+        dataset = attrgetter(f"{stage}_dataloader.dataset")(self)
+        result = {
+            "metrics": metrics,
+            "split": self.cfg[f"{stage}_dataloader"].dataset.get("split"),
+            "samples": len(dataset),
+            "selected_on": "test" if self.test_split_seen else "val",
+            "checkpoint": self.tested if stage == "test" else {"epoch": self.epoch},
+            "seed": (self.tested or {}).get("seed", self.seed),
+            "precision": self.task.precision,
+            "device": current_device().type,
+            "ranks": self.world_size,
+            "versions": versions(),
+            "config": self.cfg.to_dict(),
+        }
+        return to_plain(result)
+
+    @master_only
+    def write_result(self, stage: str, metrics: dict[str, float]) -> None:
+        """Write `result_{stage}.json`; the copy beside the log is never overwritten."""
+        for folder in (self.log_dir, self.work_dir):
+            write_json(Path(folder) / f"result_{stage}.json", self.describe_result(stage, metrics))
+
+    @master_only
+    def dump_config(self) -> None:
+        # Beside the log: in the work directory it could replace the user's own file.
+        self.cfg.dump(Path(self.log_dir) / "config.py")
+
+    def _log_env(self, env_cfg: dict[str, Any]) -> None:
+        self.logger.info(", ".join(f"{name} {version}" for name, version in versions().items()))
+        self.logger.info(f"Logs and the full config are in {self.log_dir}")
+
+    def get_hooks_info(self) -> str:
+        return ", ".join(type(hook).__name__ for hook in self.hooks)

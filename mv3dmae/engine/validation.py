@@ -1,0 +1,156 @@
+"""Catch a mistyped key or type name before anything is built."""
+
+import inspect
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import mmengine.runner
+from mmengine.registry import Registry
+
+from mv3dmae import registry
+from mv3dmae.errors import InputError, suggest
+
+from .svm_probe import SVMProbe
+
+LOADER_KEYS = (
+    *("dataset", "batch_size", "sampler"),
+    *("num_workers", "persistent_workers", "pin_memory", "prefetch_factor"),
+)
+# What the dictionary, or each dictionary in the list, under a key may hold: a type from a
+# registry with that type's arguments, the arguments of a class, or just the listed keys.
+SECTIONS: dict[str, Any] = {
+    "model": registry.MODELS,
+    "dataset": registry.DATASETS,
+    "pipeline": registry.TRANSFORMS,
+    "train_dataloader": LOADER_KEYS,
+    "val_dataloader": LOADER_KEYS,
+    "test_dataloader": LOADER_KEYS,
+    "sampler": ("type", "shuffle"),
+    "train_cfg": registry.LOOPS,
+    "val_cfg": registry.LOOPS,
+    "test_cfg": registry.LOOPS,
+    "linear_svm": SVMProbe,
+    "val_evaluator": registry.METRICS,
+    "test_evaluator": registry.METRICS,
+    "optim_wrapper": (
+        *("type", "optimizer", "constructor", "paramwise_cfg", "clip_grad", "accumulative_counts"),
+    ),
+    "optimizer": registry.OPTIMIZERS,
+    "clip_grad": ("type", "max_norm", "norm_type", "clip_value"),
+    "param_scheduler": registry.PARAM_SCHEDULERS,
+    "auto_scale_lr": ("enable", "base_batch_size"),
+    "default_hooks": (
+        *("runtime_info", "timer", "logger", "param_scheduler", "checkpoint"),
+        *("throughput", "pictures"),
+    ),
+    "custom_hooks": registry.HOOKS,
+    "custom_imports": ("imports", "allow_failed_imports"),
+    "env_cfg": ("cudnn_benchmark", "mp_cfg", "dist_cfg", "resource_limit"),
+    "mp_cfg": ("mp_start_method", "opencv_num_threads"),
+    "dist_cfg": ("backend", "timeout"),
+    "randomness": ("seed", "deterministic"),
+    "visualizer": registry.VISUALIZERS,
+    "vis_backends": registry.VISBACKENDS,
+    "log_processor": mmengine.runner.LogProcessor,
+}
+TOP_LEVEL_KEYS = (
+    *("model", "train_dataloader", "val_dataloader", "test_dataloader"),
+    *("train_cfg", "val_cfg", "test_cfg", "val_evaluator", "test_evaluator"),
+    *("optim_wrapper", "param_scheduler", "auto_scale_lr", "default_hooks", "custom_hooks"),
+    *("custom_imports", "env_cfg", "randomness", "visualizer", "log_processor", "log_level"),
+    *("default_scope", "work_dir", "experiment_name", "load_from", "resume", "launcher"),
+    *("precision", "select_on_test", "sync_bn", "activation_checkpointing"),
+    "find_unused_parameters",
+)
+# Keys that mmengine takes out before it calls the constructor.
+HANDLED_BY_RUNNER = {"hook": ("priority",), "parameter scheduler": ("convert_to_iter_based",)}
+
+
+def validate_config(config: Mapping[str, Any]) -> None:
+    """Raise an `InputError` that suggests the nearest name for the first unknown one."""
+    _check(config, "", TOP_LEVEL_KEYS)
+    if not config.get("model"):
+        raise InputError("The config has no model.")
+    _check_optim_wrapper(config.get("optim_wrapper") or {})
+    for stage in ("train", "val", "test"):
+        sampler = (config.get(f"{stage}_dataloader") or {}).get("sampler", {})
+        _check_names([sampler.get("type", "DefaultSampler")], ["DefaultSampler"], "sampler type ")
+
+
+def validate_foreign(config: Any, where: Registry, name: str) -> None:
+    """Check that a config from someone else's file names only types registered in `where`."""
+    if not isinstance(config, Mapping):
+        raise InputError(f"{name} is not a config.")
+    _check(config, f"{name}.", where, foreign=True)
+
+
+def _check(node: Any, path: str, rule: Any, *, foreign: bool = False) -> None:
+    if isinstance(node, list | tuple):
+        for i, item in enumerate(node):
+            _check(item, f"{path}{i}.", rule, foreign=foreign)
+    if not isinstance(node, Mapping) or rule is None:
+        return
+    if isinstance(rule, Registry):
+        # A loop's type follows from its key, as in `TrainLoop` for `train_cfg`.
+        default = f"{path.partition('_')[0].title()}Loop" if rule is registry.LOOPS else None
+        if not (name := node.get("type", default)):
+            raise InputError(f"{path[:-1]} needs a 'type'; it has {', '.join(map(str, node))}.")
+        keys = _arguments(_resolve(name, rule, path, foreign))
+        keys = keys and {*keys, "type", *HANDLED_BY_RUNNER.get(rule.name, ())}
+    else:
+        keys = _arguments(rule) if inspect.isclass(rule) else rule
+    if keys is not None:
+        _check_names(node, keys, f"config key {path}")
+    for key, value in node.items():
+        if path == "default_hooks.":
+            inner = registry.HOOKS
+        elif foreign or rule is registry.MODELS:
+            inner = rule
+        else:
+            inner = SECTIONS.get(key)
+        _check(value, f"{path}{key}.", inner, foreign=foreign)
+
+
+def _check_names(names: Collection[Any], valid: Collection[str], what: str) -> None:
+    for name in names:
+        if name not in valid:
+            raise InputError(f"Unknown {what}{name}. {suggest(name, valid)}")
+
+
+def _resolve(name: Any, where: Registry, path: str, foreign: bool = False) -> Any:
+    """Look a type up by its plain name; mmengine would import any dotted one."""
+    if callable(name) and not foreign:
+        return name
+    types: dict[str, Any] = {}
+    # mmengine's own models include wrappers that load files, which a stranger must not reach.
+    for level in (where,) if foreign else (where.root, where):
+        level.import_from_location()
+        types |= level.module_dict
+    if not isinstance(name, str) or name not in types:
+        raise InputError(f"Unknown type '{name}' at {path[:-1]}. {suggest(name, types)}")
+    return types[name]
+
+
+def _arguments(factory: Any) -> set[str] | None:
+    """Name the keywords that a class takes, its bases' too if it passes some on; None for any."""
+    names = {"type"}
+    owners = (
+        [c for c in factory.__mro__[:-1] if "__init__" in vars(c)]
+        if inspect.isclass(factory)
+        else None
+    )
+    for function in [factory] if owners is None else [owner.__init__ for owner in owners]:
+        parameters = inspect.signature(function).parameters.values()
+        names |= {p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+        if all(p.kind != p.VAR_KEYWORD for p in parameters):
+            return names - {"self"}
+    return names if owners == [] else None
+
+
+def _check_optim_wrapper(config: Mapping[str, Any]) -> None:
+    _resolve(config.get("type", "OptimWrapper"), registry.OPTIM_WRAPPERS, "optim_wrapper.")
+    name = config.get("constructor", "DefaultOptimWrapperConstructor")
+    constructor = _resolve(name, registry.OPTIM_WRAPPER_CONSTRUCTORS, "optim_wrapper.constructor.")
+    if options := getattr(constructor, "OPTIONS", None):
+        keys = config.get("paramwise_cfg") or {}
+        _check_names(keys, options, "config key optim_wrapper.paramwise_cfg.")

@@ -1,0 +1,68 @@
+"""The linear SVM on frozen features."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from sklearn.svm import SVC
+
+from .metrics import accuracies
+
+C_VALUES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
+# The most training shapes whose inner products are held at once: 3.2 GB.
+MAX_GRAM_SHAPES = 20_000
+
+
+class Features(NamedTuple):
+    """Feature vectors (n, F) and labels (n,)."""
+
+    vectors: np.ndarray
+    labels: np.ndarray
+
+    def join(self, other: "Features") -> "Features":
+        return Features(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
+
+
+def svm_scorer(
+    train: Features, held_out: Features, *, standardize: bool
+) -> Callable[[float], dict[str, float]]:
+    """Return a function that fits a one-versus-one SVM with a given C and scores `held_out`."""
+    fit, query = torch.from_numpy(train.vectors), torch.from_numpy(held_out.vectors)
+    # The solution does not depend on the origin, and centred products lose less to rounding.
+    spread, mean = torch.std_mean(fit, dim=0, correction=0)
+    scale = spread.where(spread > 1e-6, 1.0) if standardize else 1.0
+    fit, query = (fit - mean) / scale, (query - mean) / scale
+    kernel = "linear"
+    if len(fit) <= MAX_GRAM_SHAPES:
+        # One matrix product replaces libsvm's slow dot products, for every C.
+        kernel, fit, query = "precomputed", fit @ fit.T, query @ fit.T
+    fit_rows, query_rows = fit.double().numpy(), query.double().numpy()
+
+    def score(c: float) -> dict[str, float]:
+        svm = SVC(C=c, kernel=kernel).fit(fit_rows, train.labels)
+        return accuracies(svm.predict(query_rows), held_out.labels)
+
+    return score
+
+
+def linear_svm(
+    train: Features,
+    val: Features,
+    test: Features | None = None,
+    *,
+    c_values: Sequence[float] = C_VALUES,
+    standardize: bool = True,
+) -> dict[str, float]:
+    """Choose C on `val`; given `test`, refit on `train` and `val` together and score that.
+
+    Returns:
+        `accuracy` and `mean_class_accuracy`, on `test` or else on `val`, and the chosen `c`.
+    """
+    score = svm_scorer(train, val, standardize=standardize)
+    scores = {c: score(c) for c in sorted(c_values)}
+    best = max(scores, key=lambda c: scores[c]["accuracy"])
+    del score  # Frees its matrix before the next is built.
+    if test is None:
+        return {**scores[best], "c": best}
+    return {**svm_scorer(train.join(val), test, standardize=standardize)(best), "c": best}

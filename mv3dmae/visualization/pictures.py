@@ -1,0 +1,112 @@
+"""Pictures of samples, drawn without a display."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.image import imsave
+from scipy.spatial.transform import Rotation
+from torch import Tensor
+
+from mv3dmae.fileio.atomic import atomic_write
+from mv3dmae.structures import ShapeSample
+
+SHOWN_VIEWS = (0, 4, 9)
+HIDDEN_COLOUR = (0.25, 0.4, 0.6)
+CAMERA = Rotation.from_euler("yx", (-35, 25), degrees=True)
+INCHES_PER_PANEL = 1.3
+
+
+def draw_samples(samples: Sequence[ShapeSample], classes: Sequence[str] = ()) -> np.ndarray:
+    """Draw one row for each sample, with whichever views and clouds it holds.
+
+    Returns:
+        (H, W, 3) uint8 RGB.
+    """
+    rows = [_panels(sample) for sample in samples]
+    widths = [
+        1 if panel.ndim == 2 else panel.shape[1] / panel.shape[0] for panel in rows[0].values()
+    ]
+    size = (INCHES_PER_PANEL * sum(widths) + 0.5, INCHES_PER_PANEL * len(rows) + 0.4)
+    figure = Figure(size, dpi=100, layout="constrained")
+    grid: Any = figure.subplots(len(rows), len(widths), squeeze=False, width_ratios=widths)
+    for sample, panels, row in zip(samples, rows, grid, strict=True):
+        for (title, panel), axes in zip(panels.items(), row, strict=True):
+            if panel.ndim == 2:
+                _scatter(axes, panel)
+            else:
+                axes.imshow(panel)
+            axes.set(xticks=[], yticks=[], frame_on=False)
+            if sample is samples[0]:
+                axes.set_title(title, fontsize=9)
+        row[0].set_ylabel(_caption(sample, classes), fontsize=8, parse_math=False)
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[..., :3].copy()
+
+
+def show_picture(picture: np.ndarray, seconds: float) -> None:
+    """Show (H, W, 3) in a window for `seconds`, or with 0 until it is closed."""
+    from matplotlib import pyplot  # Importing it picks a window system.
+
+    pyplot.figure("mv3dmae", clear=True)
+    pyplot.imshow(picture)
+    pyplot.axis("off")
+    if seconds:
+        pyplot.pause(seconds)
+    else:
+        pyplot.show()
+
+
+def _panels(sample: ShapeSample) -> dict[str, np.ndarray]:
+    """Clouds (N, 3) and RGB strips (H, W, 3) by title."""
+    panels = {"input points": sample.points.cpu().numpy()}
+    if "views" in sample:
+        panels["input views"] = _strip(sample.views)
+    if "mask" in sample:
+        patch = sample.views.shape[-1] // sample.mask.shape[-1]
+        hidden = _strip(sample.mask.repeat_interleave(patch, 1).repeat_interleave(patch, 2))
+        panels["masked views"] = np.where(hidden > 0, HIDDEN_COLOUR, panels["input views"])
+    if "pred_views" in sample:
+        panels["reconstructed views"] = _strip(sample.pred_views)
+    if "pred_points" in sample:
+        panels["reconstructed points"] = sample.pred_points.cpu().numpy()
+    return panels
+
+
+def _strip(views: Tensor) -> np.ndarray:
+    shown = [views[i].float().clamp(0, 1).cpu().numpy() for i in SHOWN_VIEWS if i < len(views)]
+    return np.repeat(np.hstack(shown)[..., None], 3, axis=2)
+
+
+def _scatter(axes: Axes, points: np.ndarray) -> None:
+    seen = CAMERA.apply(points)
+    x, y, nearness = seen[seen[:, 2].argsort()].T
+    colours = colormaps["viridis"]((nearness + 1) / 2)
+    axes.scatter(x, y, s=min(4, 3000 / len(points)), c=colours, linewidths=0)
+    axes.set(xlim=(-1, 1), ylim=(-1, 1), aspect="equal")
+
+
+def _caption(sample: ShapeSample, classes: Sequence[str]) -> str:
+    lines = [classes[sample.gt_label]] if classes and "gt_label" in sample else []
+    if classes and "pred_label" in sample:
+        lines.append(f"predicted: {classes[sample.pred_label]}")
+    return "\n".join(lines)
+
+
+def save_picture(picture: np.ndarray, path: Path) -> None:
+    """Write (H, W, 3) as a PNG file."""
+    with atomic_write(path) as file:
+        imsave(file, picture, format="png")
+
+
+def picture_name(sample: ShapeSample) -> str:
+    """Name a sample's picture after its index and its shape."""
+    stem = re.sub(r"[^\w-]+", "_", sample.name)[:100]
+    return f"{sample.sample_idx:05d}_{stem}.png"
