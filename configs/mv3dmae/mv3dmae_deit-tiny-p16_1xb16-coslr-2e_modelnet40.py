@@ -13,10 +13,12 @@ model = dict(
     shape_encoder=_base_.shape_encoder,
     point_decoder=_base_.point_decoder,
     loss_2d=dict(type="MaskedMSELoss"),
-    loss_3d=dict(type="ChamferLoss", loss_weight=25.0),
+    # This small model's Chamfer is some 30 times the paper's. At the paper's weight of 25 it
+    # drowns the pixel loss, and the new decoder draws textures for Mv-Swin instead of shapes.
+    loss_3d=dict(type="ChamferLoss", loss_weight=0.1),
     mask_ratio=0.75,
     # A new decoder's visible patches get no pixel loss, and a short run leaves them as noise.
     paste_visible=True,
 )
-optim_wrapper = dict(paramwise_cfg=dict(lr_mult=dict(decoder=10)))
+optim_wrapper = dict(paramwise_cfg=dict(lr_mult=dict(decoder=20)))
 train_cfg = dict(max_epochs=2, val_begin=0, val_interval=1)

@@ -14,7 +14,7 @@ from mv3dmae.engine.hand_over import load_whole
 from mv3dmae.engine.validation import validate_foreign
 from mv3dmae.errors import InputError, check_choice, first_line
 from mv3dmae.fileio import read_points
-from mv3dmae.models import BaseTask
+from mv3dmae.models import BaseTask, Segmentor
 from mv3dmae.models.precision import Precision
 from mv3dmae.registry import MODELS, TRANSFORMS
 from mv3dmae.structures import ShapeSample
@@ -53,20 +53,31 @@ class Inferencer:
 
     @torch.no_grad()
     def __call__(
-        self, inputs: Shape | Sequence[Shape], *, up: UpAxis | None = None, batch_size: int = 16
+        self,
+        inputs: Shape | Sequence[Shape],
+        *,
+        up: UpAxis | None = None,
+        category: str | None = None,
+        batch_size: int = 16,
     ) -> list[ShapeSample]:
         """Predict for files or (N, 3) clouds in any units, whose `up` is by default `up_axis`.
+
+        For part segmentation, `category` names the shapes' class, which limits their parts.
 
         Returns:
             One sample for each input, with the task's `pred_` fields; `pred_class` is a name.
         """
         up = up or self.up_axis
         check_choice("up axis", up, TO_Y_UP)
+        known = {}
+        if category is not None:
+            check_choice("category", category, self.classes)
+            known["gt_label"] = self.classes.index(category)
         shapes = [inputs] if isinstance(inputs, Shape) else list(inputs)
         samples = []
         for start in range(0, len(shapes), batch_size):
             clouds = [self._prepare(shape, up) for shape in shapes[start : start + batch_size]]
-            blanks = [ShapeSample(metainfo={"seed": 0}) for _ in clouds]
+            blanks = [ShapeSample(metainfo={"seed": 0}, **known) for _ in clouds]
             samples += self.model.val_step({"inputs": {"points": clouds}, "data_samples": blanks})
         for sample in samples:
             if isinstance(sample.get("pred_label"), int):
@@ -99,4 +110,6 @@ def _build(checkpoint: Checkpoint) -> tuple[BaseTask, list[Any]]:
     model = MODELS.build(config["model"])
     if not isinstance(model, BaseTask):
         raise TypeError(f"{type(model).__name__} is a part, not a task")
+    if isinstance(model, Segmentor):
+        return model, []  # Sampling would leave some points without a label.
     return model, [TRANSFORMS.build(step) for step in pipeline]

@@ -11,14 +11,20 @@ from . import (
     analyze_logs,
     browse_dataset,
     demo,
+    few_shot,
     get_flops,
     print_config,
     publish_model,
+    retrieve,
+    sweep,
     test,
     train,
 )
 
-COMMANDS = (train, test, demo, publish_model, print_config, browse_dataset, analyze_logs, get_flops)
+COMMANDS = (
+    *(train, test, demo, few_shot, retrieve, sweep),
+    *(publish_model, print_config, browse_dataset, analyze_logs, get_flops),
+)
 NO_LIBGL = (
     "OpenCV, which mmengine imports, needs a display library. On a server run: "
     "pip uninstall -y opencv-python && pip install --force-reinstall --no-deps "

@@ -4,6 +4,8 @@ import argparse
 import time
 from pathlib import Path
 
+from .options import positive
+
 STAGES = {
     "demo_mv-swin": "Pre-training Mv-Swin",
     "demo_mv3dmae": "Pre-training MV3D-MAE",
@@ -13,7 +15,7 @@ STAGES = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/demo"), metavar="DIR")
-    parser.add_argument("--epochs", type=int, help="epochs of every stage, for a shorter run")
+    parser.add_argument("--epochs", type=positive, help="epochs of every stage, for a shorter run")
 
 
 def run(args: argparse.Namespace) -> None:

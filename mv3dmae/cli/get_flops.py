@@ -8,7 +8,6 @@ from .options import add_config_arguments, read_config
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_arguments(parser)
     parser.add_argument("--num-points", type=int, default=1024)
-    parser.add_argument("--num-classes", type=int, default=40, help="if the config gives none")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -16,18 +15,22 @@ def run(args: argparse.Namespace) -> None:
     from torch.nn.attention import SDPBackend, sdpa_kernel
     from torch.utils.flop_counter import FlopCounterMode
 
+    from mv3dmae.datasets.modelnet import MODELNET40
+    from mv3dmae.datasets.shapenet_part import PARTS
+    from mv3dmae.engine.config import fit_head
     from mv3dmae.engine.validation import validate_config
     from mv3dmae.registry import MODELS
+    from mv3dmae.structures import ShapeSample
 
     cfg = read_config(args)
     validate_config(cfg.to_dict())
-    if "head" in cfg.model:
-        cfg.model.head.setdefault("num_classes", args.num_classes)
+    # A head's size hardly counts, so the usual benchmarks' stands in and no data is needed.
+    fit_head(cfg.model, {"classes": MODELNET40, "parts_per_class": list(PARTS.values())})
     model = MODELS.build(cfg.model).eval().requires_grad_(False)
     model.precision = "fp32"
     # The counter does not see inside fused attention.
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
-        model(torch.rand(1, args.num_points, 3), mode="predict")
+        model(torch.rand(1, args.num_points, 3), [ShapeSample(gt_label=0)], mode="predict")
     flops = counter.get_flop_counts()
     parts = {f"{type(model).__name__}.{name}": part for name, part in model.named_children()}
     print(f"{'part':<16}{'M parameters':>14}{'GMAC':>10}")

@@ -14,8 +14,19 @@ if TYPE_CHECKING:
     from mv3dmae.engine import Runner
 
 
+def positive(text: str) -> int:
+    """An argparse type for counts."""
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not at least 1")
+    return int(text)
+
+
 def add_config_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("config", help="a config file, or the name of a shipped config")
+    add_override_arguments(parser)
+
+
+def add_override_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data-root", metavar="DIR", help="the data set's folder, or a folder of data sets"
     )
@@ -43,8 +54,8 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--local_rank", "--local-rank", type=int, help=argparse.SUPPRESS)
 
 
-def read_config(args: argparse.Namespace) -> "Config":
-    """Load `args.config` with `--data-root` and `--cfg-options` applied."""
+def read_config(args: argparse.Namespace, config: str | None = None) -> "Config":
+    """Load `config`, by default `args.config`, with `--data-root` and `--cfg-options` applied."""
     from mmengine.config import DictAction
 
     from mv3dmae.engine import load_config
@@ -55,23 +66,31 @@ def read_config(args: argparse.Namespace) -> "Config":
         if not equals:
             raise InputError(f"--cfg-options takes KEY=VALUE, not '{option}'.")
         overrides[key] = DictAction._parse_iterable(text)
-    return load_config(args.config, overrides, data_root=args.data_root)
+    return load_config(config or args.config, overrides, data_root=args.data_root)
 
 
-@contextmanager
-def open_runner(cfg: "Config", args: argparse.Namespace) -> Iterator["Runner"]:
-    """Apply the flags of `add_run_arguments` and build the runner."""
-    import torch.distributed as dist
-
-    from mv3dmae.engine import Runner
-
-    if args.local_rank is not None:
-        os.environ.setdefault("LOCAL_RANK", str(args.local_rank))
+def apply_run_arguments(cfg: "Config", args: argparse.Namespace) -> None:
+    """Put the flags of `add_run_arguments` into the config."""
     # Without this, ranks started by a bare torchrun would each train alone in one directory.
     launcher = args.launcher or ("pytorch" if "TORCHELASTIC_RUN_ID" in os.environ else None)
     flags = {"work_dir": args.work_dir, "precision": args.precision, "launcher": launcher}
     cfg.merge_from_dict({key: value for key, value in flags.items() if value})
-    yield Runner.from_cfg(cfg)
+
+
+def leave_together() -> None:
+    """End a distributed command once every rank is done."""
+    import torch.distributed as dist
+
     if dist.is_initialized():
         dist.barrier()
         dist.destroy_process_group()
+
+
+@contextmanager
+def open_runner(cfg: "Config", args: argparse.Namespace) -> Iterator["Runner"]:
+    """Build the runner that the config and the flags describe."""
+    from mv3dmae.engine import Runner
+
+    apply_run_arguments(cfg, args)
+    yield Runner.from_cfg(cfg)
+    leave_together()

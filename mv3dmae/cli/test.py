@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="metrics",
         help="what --out holds: the result record (default), or each sample's prediction",
     )
+    parser.add_argument("--tta", action="store_true", help="also vote over ten augmented passes")
     parser.add_argument("--show-dir", metavar="DIR", help="write a picture of each sample")
     parser.add_argument("--show", action="store_true", help="show each sample in a window")
     parser.add_argument("--wait-time", type=float, default=2.0, help="seconds for each window")
@@ -42,6 +43,8 @@ def run(args: argparse.Namespace) -> None:
     drop_stage(cfg, "train")
     drop_stage(cfg, "val")
     cfg.load_from = args.checkpoint
+    if args.tta and cfg.get("test_cfg") is not None:
+        cfg.test_cfg.setdefault("voting", {})
     if args.show or args.show_dir:
         shown = {"show": args.show, "show_dir": args.show_dir, "wait_time": args.wait_time}
         cfg.merge_from_dict({"default_hooks.pictures": {"type": "PictureHook", **shown}})

@@ -1,41 +1,24 @@
-"""What all data sets of single shapes share: splits, the up axis and the pipeline."""
+"""What all data sets of single shapes share."""
 
-import hashlib
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import partial
+import json
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
+from mmengine.structures import BaseDataElement
 from torch.utils.data import Dataset
 
 from mv3dmae.errors import InputError, check_choice
 from mv3dmae.fileio import read_points
-from mv3dmae.fileio.cache import quick_copies
+from mv3dmae.fileio.cache import centred_points, quick_copies
 from mv3dmae.registry import TRANSFORMS
 from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import TO_Y_UP, UpAxis, normalize
 
-Split = Literal["train", "val", "trainval", "test"]
-SPLITS = ("train", "val", "trainval", "test")
-
-
-class Shape(NamedTuple):
-    """A shape's name, its class index, and its file or a function that gives its points."""
-
-    name: str
-    label: int
-    source: Path | Callable[[], np.ndarray]
-
-
-class Listing(NamedTuple):
-    """The shapes of one published split, all class names, and the axis that points up."""
-
-    shapes: list[Shape]
-    classes: Sequence[str]
-    up_axis: UpAxis
+from .splits import SPLITS, Listing, Split, cut_split, keep_named, name_seed
+from .transforms.points import Results, keep_points
 
 
 class ShapeDataset(Dataset[dict[str, Any]]):
@@ -43,13 +26,18 @@ class ShapeDataset(Dataset[dict[str, Any]]):
 
     Args:
         data_root: The data set's folder.
-        split: `trainval` and `test` are the published splits. `val` is a fixed share of each
-            class of `trainval`, and `train` is the rest.
+        split: `trainval` and `test` are the published splits. `val` is the published validation
+            split or else a fixed share of each class of `trainval`, and `train` is the rest.
         pipeline: Configs of transforms on a dictionary with `points` (N, 3).
         val_fraction: The share that `val` takes.
         per_class: Keep at most this many shapes of each class, always the same ones.
+        names: Keep only these shapes and their classes, as in a few-shot episode.
         up_axis: The axis that points up in the files, if it is not the layout's usual one.
         mesh_points: Points sampled from each mesh.
+        crop: Share of each shape's points to drop: those nearest a point of the unit sphere that
+            is random, but fixed for the shape. 0.5 makes ModelNet40-Crop.
+        missing_views: Views of each shape to replace with noise. They are drawn anew for
+            training, and fixed for each shape in `val` and `test`.
     """
 
     # The expected layout and where to get the data, shown when it is missing.
@@ -63,35 +51,51 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         pipeline: Sequence[dict[str, Any]] = (),
         val_fraction: float = 0.1,
         per_class: int | None = None,
+        names: Collection[str] | None = None,
         up_axis: UpAxis | None = None,
         mesh_points: int = 8192,
+        crop: float = 0.0,
+        missing_views: int = 0,
     ) -> None:
         check_choice("split", split, SPLITS)
-        if not 0 <= val_fraction < 1:
-            raise InputError(f"val_fraction must be at least 0 and below 1, not {val_fraction}.")
+        for setting, share in (("val_fraction", val_fraction), ("crop", crop)):
+            if not 0 <= share < 1:
+                raise InputError(f"{setting} must be at least 0 and below 1, not {share}.")
+        if per_class is not None and per_class < 1:
+            raise InputError(f"per_class must be at least 1, not {per_class}.")
         self.root, self.split = Path(data_root).expanduser(), split
+        self.mesh_points, self.crop, self.missing_views = mesh_points, crop, missing_views
         listing = self.list_shapes("test" if split == "test" else "train")
+        if names is not None:
+            listing = keep_named(listing, names)
         self.up_axis = up_axis or listing.up_axis
         check_choice("up_axis", self.up_axis, TO_Y_UP)
         self.metainfo = {"classes": list(listing.classes), "up_axis": self.up_axis}
-        self.shapes = _select(listing.shapes, split, val_fraction, per_class)
+        self.shapes = cut_split(listing, split, val_fraction, per_class)
         if not self.shapes:
             cause = "has too few shapes to cut one" if listing.shapes else "has no shapes for it"
             raise self.missing(f"the '{split}' split is empty: the folder {cause}")
         files = [shape.source for shape in self.shapes if isinstance(shape.source, Path)]
         try:
-            copies = dict(zip(files, quick_copies(files, mesh_points=mesh_points), strict=True))
+            self.copies = dict(zip(files, self.cache(files), strict=True))
         except FileNotFoundError as error:
             raise self.missing(f"{error.filename} is missing") from error
-        self.readers = [
-            partial(read_points, copies[source]) if isinstance(source, Path) else source
-            for _, _, source in self.shapes
-        ]
         self.transforms = [TRANSFORMS.build(config) for config in pipeline]
 
     def list_shapes(self, split: Literal["train", "test"]) -> Listing:
-        """List a published split."""
+        """List the test shapes, or all the others."""
         raise NotImplementedError
+
+    def cache(self, files: list[Path]) -> list[Path]:
+        """Return a quick copy of each file, for `read`."""
+        return quick_copies(files, centred_points, mesh_points=self.mesh_points)
+
+    def read(self, index: int) -> Results:
+        """Return a shape's `points` as stored, and any `point_labels`."""
+        source = self.shapes[index].source
+        return {
+            "points": read_points(self.copies[source]) if isinstance(source, Path) else source()
+        }
 
     def missing(self, cause: str) -> InputError:
         """Make the error for data that is absent or laid out in another way."""
@@ -100,38 +104,51 @@ class ShapeDataset(Dataset[dict[str, Any]]):
             "Name the folder with --data-root."
         )
 
-    def read_lines(self, path: Path) -> list[str]:
-        """Return the non-blank lines of a listing file."""
+    def read_text(self, path: Path) -> str:
+        """Return the content of a listing file."""
         if not path.is_file():
             raise self.missing(f"{path} is missing")
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-        return [line.strip() for line in lines if line.strip()]
+        try:
+            return path.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise InputError(f"{path}: not UTF-8 text.") from error
+
+    def read_lines(self, path: Path) -> list[str]:
+        """Return the non-blank lines of a listing file."""
+        return [line.strip() for line in self.read_text(path).splitlines() if line.strip()]
+
+    def read_json(self, path: Path) -> Any:
+        try:
+            return json.loads(self.read_text(path))
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path}: not valid JSON ({error}).") from error
 
     def __len__(self) -> int:
         return len(self.shapes)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        shape = self.shapes[index]
-        results = {"points": normalize(self.readers[index]()) @ TO_Y_UP[self.up_axis]}
+        name, label, _ = self.shapes[index]
+        results = self.read(index)
+        results["points"] = normalize(results["points"]) @ TO_Y_UP[self.up_axis]
+        if self.crop:
+            results = _crop(results, self.crop, name_seed(name))
         for transform in self.transforms:
             results = transform(results)
-        sample = ShapeSample(
-            metainfo={"sample_idx": index, "name": shape.name}, gt_label=shape.label
-        )
+
+        sample = ShapeSample(metainfo={"sample_idx": index, "name": name}, gt_label=label)
+        if "point_labels" in results:
+            labels = torch.from_numpy(results["point_labels"])
+            sample.gt_pts_seg = BaseDataElement(pts_semantic_mask=labels)
         points = torch.from_numpy(np.ascontiguousarray(results["points"], np.float32))
-        return {"inputs": {"points": points}, "data_samples": sample}
+        inputs: dict[str, Any] = {"points": points}
+        if self.missing_views:
+            seed = name_seed(name) if self.split in ("val", "test") else np.random.randint(2**31)
+            inputs |= {"missing_views": self.missing_views, "noise_seeds": seed}
+        return {"inputs": inputs, "data_samples": sample}
 
 
-def _select(
-    shapes: list[Shape], split: Split, val_fraction: float, per_class: int | None
-) -> list[Shape]:
-    """Cut by a hash of the names, so that no seed, listing order or library version matters."""
-    by_class = defaultdict(list)
-    for shape in sorted(shapes, key=lambda shape: hashlib.sha256(shape.name.encode()).digest()):
-        by_class[shape.label].append(shape)
-    kept = []
-    for members in by_class.values():
-        held_out = min(max(round(val_fraction * len(members)), val_fraction > 0), len(members) - 1)
-        part = {"val": members[:held_out], "train": members[held_out:]}.get(split, members)
-        kept += part[:per_class]
-    return sorted(kept, key=lambda shape: (shape.label, shape.name))
+def _crop(results: Results, share: float, seed: int) -> Results:
+    direction = np.random.default_rng(seed).normal(size=3)
+    distances = np.linalg.norm(results["points"] - direction / np.linalg.norm(direction), axis=1)
+    results = keep_points(results, np.sort(distances.argsort()[int(share * len(distances)) :]))
+    return {**results, "points": normalize(results["points"])}

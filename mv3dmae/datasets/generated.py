@@ -8,7 +8,8 @@ import numpy as np
 
 from mv3dmae.registry import DATASETS
 
-from .base import Listing, Shape, ShapeDataset
+from .base import ShapeDataset
+from .splits import Listing, Shape
 
 Vector = tuple[float, float, float]
 CORNERS = ((-1, -1), (-1, 1), (1, -1), (1, 1))

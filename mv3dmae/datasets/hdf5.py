@@ -9,7 +9,7 @@ import numpy as np
 
 from mv3dmae.errors import InputError, first_line
 
-from .base import Shape
+from .splits import Shape
 
 
 def read_hdf5_shapes(path: Path, num_classes: int) -> list[Shape]:

@@ -5,9 +5,10 @@ from typing import Any, Literal
 from mv3dmae.errors import InputError
 from mv3dmae.registry import DATASETS
 
-from .base import Listing, Shape, ShapeDataset
+from .base import ShapeDataset
 from .hdf5 import read_hdf5_shapes
 from .shape_folder import list_class_folders
+from .splits import Listing, Shape
 
 # fmt: off
 MODELNET40 = (

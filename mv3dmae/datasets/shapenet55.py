@@ -4,7 +4,8 @@ from typing import Literal
 
 from mv3dmae.registry import DATASETS
 
-from .base import Listing, Shape, ShapeDataset
+from .base import ShapeDataset
+from .splits import Listing, Shape
 
 
 @DATASETS.register_module()

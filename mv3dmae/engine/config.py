@@ -1,6 +1,7 @@
 """From a config's name or file, and the user's overrides, to what the runner builds."""
 
 import copy
+import inspect
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -9,8 +10,9 @@ from typing import Any
 from mmengine.config import Config
 
 from mv3dmae.errors import InputError, first_line, suggest
-from mv3dmae.registry import DATASETS
+from mv3dmae.registry import DATASETS, MODELS
 
+from .checkpoint import to_plain
 from .validation import TOP_LEVEL_KEYS, validate_config
 
 STAGES = ("train", "val", "test")
@@ -70,8 +72,27 @@ def prepare_config(cfg: Config) -> Config:
             cfg[f"{stage}_cfg"].setdefault("type", f"{stage.title()}Loop")
     validate_config(cfg.to_dict())
     _apply_protocol(cfg)
-    _fill_num_classes(cfg)
+    if "head" in cfg.model and (datasets := list(_main_datasets(cfg).values())):
+        head = cfg.model.head
+        for key, size in fit_head(cfg.model, DATASETS.build(datasets[0]).metainfo).items():
+            if size is None or to_plain(head[key]) != size:
+                raise InputError(f"model.head.{key} is {head[key]}, and the data's is {size}.")
     return cfg
+
+
+def fit_head(model: dict[str, Any], metainfo: Mapping[str, Any]) -> dict[str, Any]:
+    """Fill the sizes that a model config's head leaves out, and return the data's sizes."""
+    if "head" not in model:
+        return {}
+    head = model["head"]
+    sizes = {
+        "num_classes": len(metainfo["classes"]),
+        "parts_per_class": metainfo.get("parts_per_class"),
+    }
+    accepted = inspect.signature(MODELS.get(head["type"])).parameters
+    sizes = {key: size for key, size in sizes.items() if key in accepted}
+    head.update(sizes | head)
+    return sizes
 
 
 def drop_stage(cfg: Config, stage: str) -> None:
@@ -125,12 +146,3 @@ def _apply_protocol(cfg: Config) -> None:
                 "Training and validation would overlap or miss their splits. Give them "
                 "split='train' and split='val' and the same val_fraction, or pass --no-validate."
             )
-
-
-def _fill_num_classes(cfg: Config) -> None:
-    head, datasets = cfg.model.get("head"), _main_datasets(cfg)
-    if head is None or not datasets:
-        return
-    count = len(DATASETS.build(next(iter(datasets.values()))).metainfo["classes"])
-    if head.setdefault("num_classes", count) != count:
-        raise InputError(f"model.head.num_classes is {head.num_classes}; the data has {count}.")

@@ -91,10 +91,13 @@ class TrainBatches(Sampler[list[Draw]]):
             yield [(index, seed) for index, seed in batch]
 
 
-def eval_batches(size: int, batch_size: int) -> list[list[Draw]]:
-    """Deal the samples out to the ranks with none repeated; a rank may get nothing."""
+def eval_batches(size: int, batch_size: int, repeat: int = 0) -> list[list[Draw]]:
+    """Deal the samples out to the ranks with none repeated; a rank may get nothing.
+
+    Each `repeat` gives the samples other seeds.
+    """
     rank, world_size = get_dist_info()
-    draws = [(index, mix_seed(index)) for index in range(rank, size, world_size)]
+    draws = [(index, mix_seed(index, repeat)) for index in range(rank, size, world_size)]
     return [draws[start : start + batch_size] for start in range(0, len(draws), batch_size)]
 
 

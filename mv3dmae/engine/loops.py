@@ -13,6 +13,7 @@ from mv3dmae.registry import LOOPS
 
 from .data import build_loader, mix_seed
 from .svm_probe import SVMProbe
+from .voting_probe import VotingProbe
 
 if TYPE_CHECKING:
     from .runner import Runner
@@ -89,11 +90,12 @@ class TrainLoop(EpochBasedTrainLoop):
 
 
 class EvalLoop(BaseLoop):
-    """Score the data loader with the evaluator's metrics, then run the linear SVM, if any.
+    """Score the data loader with the evaluator's metrics, then run any linear SVM or voting.
 
     Args:
         runner, dataloader, evaluator: Filled in by the runner.
         linear_svm: Arguments of `SVMProbe`; its data set is by default the loop's own.
+        voting: Arguments of `VotingProbe`.
     """
 
     stage: ClassVar[str]
@@ -105,14 +107,18 @@ class EvalLoop(BaseLoop):
         evaluator: Any,
         *,
         linear_svm: dict[str, Any] | None = None,
+        voting: dict[str, Any] | None = None,
     ) -> None:
         super().__init__(runner, build_loader(dataloader))
         self.evaluator = runner.build_evaluator(evaluator)
         self.evaluator.dataset_meta = self.dataloader.dataset.metainfo
-        self.probe = None
+        self.probes: list[SVMProbe | VotingProbe] = []
         if linear_svm is not None:
             options = {"dataset": dataloader["dataset"], **linear_svm}
-            self.probe = SVMProbe(self.stage, runner.cfg.get("select_on_test", False), **options)
+            select_on_test = runner.cfg.get("select_on_test", False)
+            self.probes.append(SVMProbe(self.stage, select_on_test, **options))
+        if voting is not None:
+            self.probes.append(VotingProbe(runner.task, dataloader, **voting))
 
     @torch.no_grad()
     def run(self) -> dict[str, float]:
@@ -132,8 +138,8 @@ class EvalLoop(BaseLoop):
                 f"after_{stage}_iter", batch_idx=idx, data_batch=batch, outputs=outputs
             )
         metrics = self.evaluator.evaluate(len(self.dataloader.dataset))
-        if self.probe:
-            metrics |= self.probe.run(runner.task)
+        for probe in self.probes:
+            metrics |= probe.run(runner.task)
         runner.call_hook(f"after_{stage}_epoch", metrics=metrics)
         runner.call_hook(f"after_{stage}")
         return metrics

@@ -1,7 +1,6 @@
 """mmengine's Runner, with safe checkpoints, CPU ranks and a record of each result."""
 
 from functools import cached_property
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -115,7 +114,7 @@ class Runner(mmengine.runner.Runner):
         resume = self.cfg.get("resume", False)
         refuse_used_directory(Path(self.work_dir), resume)
         loop = self.train_loop
-        if self.val_loop and self.val_dataloader.dataset.metainfo != self.dataset_meta:
+        if self.val_loop and hasattr(self.task, "head"):
             self._check_classes(self.dataset_meta["classes"], self.val_dataloader, "training data")
         self.optim_wrapper = self.build_optim_wrapper(self.optim_wrapper)
         self.scale_lr(self.optim_wrapper, self.auto_scale_lr)
@@ -150,11 +149,21 @@ class Runner(mmengine.runner.Runner):
         """Score `load_from`, or an `Embedder`'s 2D weights, and write `result_test.json`."""
         if self._test_loop is None:
             raise InputError("This config has nothing to test: it has no test_cfg.")
+        self.load_for_test()
+        self.call_hook("before_run")
+        metrics = self.test_loop.run()
+        self.write_result("test", metrics)
+        self.call_hook("after_run")
+        return metrics
+
+    def load_for_test(self) -> None:
+        """Load every weight from `load_from`; an `Embedder` can do with its 2D weights."""
         if self._load_from is not None:
             path = find_checkpoint(self._load_from)
             checkpoint = read_checkpoint(path)
-            self._check_classes(checkpoint["classes"], self.test_dataloader, path)
             load_whole(self.task, checkpoint, path)
+            if hasattr(self.task, "head"):
+                self._check_classes(checkpoint["classes"], self.test_dataloader, path)
             self.test_split_seen |= checkpoint["meta"].get("test_split_seen", False)
             self.tested = {"path": str(path), **checkpoint["meta"]}
             self.logger.info(f"Testing {path} (epoch {checkpoint['meta'].get('epoch')}).")
@@ -162,15 +171,11 @@ class Runner(mmengine.runner.Runner):
             self.task.init_weights()
         else:
             raise InputError(f"Testing a {type(self.task).__name__} needs a checkpoint.")
-        self.call_hook("before_run")
-        metrics = self.test_loop.run()
-        self.write_result("test", metrics)
-        self.call_hook("after_run")
-        return metrics
+        self.task.eval()
 
     def _check_classes(self, classes: list[str], loader: Any, source: object) -> None:
         theirs = loader.dataset.metainfo["classes"]
-        if hasattr(self.task, "head") and classes != theirs:
+        if classes != theirs:
             raise InputError(
                 f"The {len(classes)} classes of {source} are not the {len(theirs)} being scored."
             )
@@ -205,15 +210,11 @@ class Runner(mmengine.runner.Runner):
         write_checkpoint(path, content)
         self.logger.info(f"Saved {path.name}")
 
-    def describe_result(self, stage: str, metrics: dict[str, float]) -> dict[str, Any]:
-        """Return the metrics of `val` or `test` with all that they depend on."""
-        dataset = attrgetter(f"{stage}_dataloader.dataset")(self)
-        result = {
-            "metrics": metrics,
-            "split": self.cfg[f"{stage}_dataloader"].dataset.get("split"),
-            "samples": len(dataset),
+    def describe_run(self) -> dict[str, Any]:
+        """Return, as plain data, all that this run's figures depend on."""
+        record = {
             "selected_on": "test" if self.test_split_seen else "val",
-            "checkpoint": self.tested if stage == "test" else {"epoch": self.epoch},
+            "checkpoint": self.tested,
             "seed": (self.tested or {}).get("seed", self.seed),
             "precision": self.task.precision,
             "device": current_device().type,
@@ -221,7 +222,16 @@ class Runner(mmengine.runner.Runner):
             "versions": versions(),
             "config": self.cfg.to_dict(),
         }
-        return to_plain(result)
+        return to_plain(record)
+
+    def describe_result(self, stage: str, metrics: dict[str, float]) -> dict[str, Any]:
+        """Return the metrics of `val` or `test` with their data and `describe_run`."""
+        result = {
+            "metrics": to_plain(metrics),
+            "split": self.cfg[f"{stage}_dataloader"].dataset.get("split"),
+            "samples": len(getattr(self, f"{stage}_dataloader").dataset),
+        }
+        return result | ({"epoch": self.epoch} if stage == "val" else {}) | self.describe_run()
 
     @master_only
     def write_result(self, stage: str, metrics: dict[str, float]) -> None:

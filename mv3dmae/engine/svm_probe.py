@@ -3,35 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-import torch
 from mmengine.dist import broadcast_object_list, is_main_process
-from tqdm import tqdm
 
-from mv3dmae.errors import InputError, TrainingError
-from mv3dmae.evaluation import Features, linear_svm
+from mv3dmae.evaluation import linear_svm
 from mv3dmae.evaluation.linear_svm import C_VALUES
-from mv3dmae.evaluation.metrics import gather_in_order
-from mv3dmae.models import BaseTask, Embedder
+from mv3dmae.models import BaseTask
 
-from .data import ShapeLoader, build_loader
-
-
-@torch.no_grad()
-def extract_features(model: BaseTask, loader: ShapeLoader, title: str) -> Features:
-    """Embed a data set, in its order; every rank gets the whole result."""
-    if not isinstance(model, Embedder):
-        raise InputError(f"A {type(model).__name__} gives no features for a linear classifier.")
-    records = []
-    for batch in tqdm(loader, title, disable=not is_main_process(), delay=2, mininterval=5):
-        vectors = model.embed(model.data_preprocessor(batch)["inputs"]).cpu().numpy()
-        for sample, vector in zip(batch["data_samples"], vectors, strict=True):
-            records.append({"sample_idx": sample.sample_idx, "row": (vector, sample.gt_label)})
-    rows = [record["row"] for record in gather_in_order(records, len(loader.dataset))]
-    features = Features(*(np.stack(column) for column in zip(*rows, strict=True)))
-    if not np.isfinite(features.vectors).all():
-        raise TrainingError("The model gives features that are not finite.")
-    return features
+from .data import build_loader
+from .features import extract_features
 
 
 class SVMProbe:

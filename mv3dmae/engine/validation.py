@@ -11,6 +11,7 @@ from mv3dmae import registry
 from mv3dmae.errors import InputError, suggest
 
 from .svm_probe import SVMProbe
+from .voting_probe import VotingProbe
 
 LOADER_KEYS = (
     *("dataset", "batch_size", "sampler"),
@@ -30,6 +31,8 @@ SECTIONS: dict[str, Any] = {
     "val_cfg": registry.LOOPS,
     "test_cfg": registry.LOOPS,
     "linear_svm": SVMProbe,
+    "voting": VotingProbe,
+    "augment": registry.TRANSFORMS,
     "val_evaluator": registry.METRICS,
     "test_evaluator": registry.METRICS,
     "optim_wrapper": (

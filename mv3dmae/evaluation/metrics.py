@@ -69,3 +69,39 @@ class ReconstructionError(SampleMetric):
     def compute_metrics(self, results: list[Record]) -> dict[str, float]:
         present = [field for field in self.fields if field in results[0]]
         return {field: float(np.mean([r[field] for r in results])) for field in present}
+
+
+@METRICS.register_module()
+class PartIoU(SampleMetric):
+    """Instance and class mIoU, and each category's IoU, in percent.
+
+    A shape's IoU is the mean over its category's parts; a part that is neither there nor
+    predicted counts as 1.
+    """
+
+    def process(self, data_batch: Any, data_samples: Sequence[Record]) -> None:
+        assert self.dataset_meta is not None
+        counts = self.dataset_meta["parts_per_class"]
+        for sample in data_samples:
+            label = sample["gt_label"]
+            parts = sum(counts[:label]) + np.arange(counts[label])[:, None]
+            predicted, true = (
+                sample[key]["pts_semantic_mask"].numpy() == parts
+                for key in ("pred_pts_seg", "gt_pts_seg")
+            )
+            both, either = (predicted & true).sum(1), (predicted | true).sum(1)
+            iou = np.where(either > 0, both / np.maximum(either, 1), 1.0).mean()
+            self.results.append({"sample_idx": sample["sample_idx"], "label": label, "iou": iou})
+
+    def compute_metrics(self, results: list[Record]) -> dict[str, float]:
+        assert self.dataset_meta is not None
+        labels, ious = (np.array([r[key] for r in results]) for key in ("label", "iou"))
+        by_class = {
+            f"iou/{self.dataset_meta['classes'][label]}": 100 * float(ious[labels == label].mean())
+            for label in np.unique(labels)
+        }
+        return {
+            "instance_miou": 100 * float(ious.mean()),
+            "class_miou": float(np.mean(list(by_class.values()))),
+            **by_class,
+        }

@@ -1,15 +1,16 @@
 """Registered models and their parts."""
 
 from .backbones import VisionTransformer
-from .heads import ClassificationHead, PointDecoder
+from .heads import ClassificationHead, PartHead, PointDecoder
 from .losses import ChamferLoss, MaskedMSELoss
-from .necks import MAEDecoder, MvSwin, ViewReadout
+from .necks import BackProjection, MAEDecoder, MvSwin, PointNetEncoder, ViewReadout
 from .renderers import DepthRenderer
-from .tasks import BaseTask, Classifier, Embedder, MaskedAutoencoder, PointAutoencoder
+from .tasks import BaseTask, Classifier, Embedder, MaskedAutoencoder, PointAutoencoder, Segmentor
 from .tokenizers import MultiViewTokenizer
 from .weights_2d import load_2d_weights
 
 __all__ = [
+    "BackProjection",
     "BaseTask",
     "ChamferLoss",
     "ClassificationHead",
@@ -21,8 +22,11 @@ __all__ = [
     "MaskedMSELoss",
     "MultiViewTokenizer",
     "MvSwin",
+    "PartHead",
     "PointAutoencoder",
     "PointDecoder",
+    "PointNetEncoder",
+    "Segmentor",
     "ViewReadout",
     "VisionTransformer",
     "load_2d_weights",

@@ -16,7 +16,7 @@ class ShapePreprocessor(BaseDataPreprocessor):
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
         clouds = data["inputs"]["points"]
         counts = [len(cloud) for cloud in clouds]
-        inputs: dict[str, Any] = {}
+        inputs = dict(data["inputs"])
         if min(counts) < max(counts):
             clouds = [cloud[torch.arange(max(counts)) % len(cloud)] for cloud in clouds]
             inputs["counts"] = counts

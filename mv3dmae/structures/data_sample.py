@@ -15,6 +15,12 @@ class ShapeSample(BaseDataElement):
         gt_label, pred_label: Class indices.
         pred_score: (C,) probabilities.
 
+    Segmentation:
+        gt_pts_seg, pred_pts_seg: Each holds `pts_semantic_mask` (N,), as in mmdet3d.
+
+    Embedding:
+        feature: (F,).
+
     Reconstruction:
         points, pred_points: (N, 3) and (M, 3), y up.
         views, pred_views: (V, H, W) depth images.

@@ -14,12 +14,16 @@ class Tokens:
         positions: (B, V, L), each token's index in its view's row-major grid.
         foreground: (B, V, L), true where a token covers part of the shape.
         views: (B, V, H, W), the images that the tokens were cut from, if any.
+        point_pixels: (B, V, N, 2), each point's row and column in each view, if asked for.
+        point_depths: (B, V, N), its nearness there, from 0 to 1 like the views' pixels.
     """
 
     features: Tensor
     positions: Tensor
     foreground: Tensor
     views: Tensor | None = None
+    point_pixels: Tensor | None = None
+    point_depths: Tensor | None = None
 
     def select(self, index: Tensor) -> "Tokens":
         """Keep the tokens at `index` (B, V, K) of each sequence."""

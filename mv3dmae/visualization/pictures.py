@@ -20,32 +20,37 @@ from mv3dmae.structures import ShapeSample
 SHOWN_VIEWS = (0, 4, 9)
 HIDDEN_COLOUR = (0.25, 0.4, 0.6)
 CAMERA = Rotation.from_euler("yx", (-35, 25), degrees=True)
-INCHES_PER_PANEL = 1.3
+INCHES_PER_PANEL = 1.5
+
+Panels = dict[str, np.ndarray]
 
 
 def draw_samples(samples: Sequence[ShapeSample], classes: Sequence[str] = ()) -> np.ndarray:
-    """Draw one row for each sample, with whichever views and clouds it holds.
+    """Draw one row for each sample, with whichever views, clouds and parts it holds."""
+    return draw_rows([(_caption(sample, classes), _panels(sample)) for sample in samples])
 
-    Returns:
-        (H, W, 3) uint8 RGB.
+
+def draw_rows(rows: Sequence[tuple[str, Panels]]) -> np.ndarray:
+    """Draw captioned rows of titled panels as (H, W, 3) uint8 RGB.
+
+    A panel is an RGB image (H, W, 3), a y-up unit cloud (N, 3), or one with labels (N, 4).
     """
-    rows = [_panels(sample) for sample in samples]
-    widths = [
-        1 if panel.ndim == 2 else panel.shape[1] / panel.shape[0] for panel in rows[0].values()
-    ]
+    widths = [1 if p.ndim == 2 else p.shape[1] / p.shape[0] for p in rows[0][1].values()]
     size = (INCHES_PER_PANEL * sum(widths) + 0.5, INCHES_PER_PANEL * len(rows) + 0.4)
     figure = Figure(size, dpi=100, layout="constrained")
     grid: Any = figure.subplots(len(rows), len(widths), squeeze=False, width_ratios=widths)
-    for sample, panels, row in zip(samples, rows, grid, strict=True):
+    titles_above: list[str] = []
+    for (caption, panels), row in zip(rows, grid, strict=True):
         for (title, panel), axes in zip(panels.items(), row, strict=True):
             if panel.ndim == 2:
                 _scatter(axes, panel)
             else:
                 axes.imshow(panel)
             axes.set(xticks=[], yticks=[], frame_on=False)
-            if sample is samples[0]:
-                axes.set_title(title, fontsize=9)
-        row[0].set_ylabel(_caption(sample, classes), fontsize=8, parse_math=False)
+            if list(panels) != titles_above:
+                axes.set_title(title, fontsize=8, parse_math=False)
+        row[0].set_ylabel(caption, fontsize=8, parse_math=False)
+        titles_above = list(panels)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     return np.asarray(canvas.buffer_rgba())[..., :3].copy()
@@ -64,9 +69,11 @@ def show_picture(picture: np.ndarray, seconds: float) -> None:
         pyplot.show()
 
 
-def _panels(sample: ShapeSample) -> dict[str, np.ndarray]:
-    """Clouds (N, 3) and RGB strips (H, W, 3) by title."""
+def _panels(sample: ShapeSample) -> Panels:
     panels = {"input points": sample.points.cpu().numpy()}
+    for title, field in (("true parts", "gt_pts_seg"), ("predicted parts", "pred_pts_seg")):
+        if field in sample:
+            panels[title] = np.c_[panels["input points"], sample.get(field).pts_semantic_mask]
     if "views" in sample:
         panels["input views"] = _strip(sample.views)
     if "mask" in sample:
@@ -86,9 +93,12 @@ def _strip(views: Tensor) -> np.ndarray:
 
 
 def _scatter(axes: Axes, points: np.ndarray) -> None:
-    seen = CAMERA.apply(points)
-    x, y, nearness = seen[seen[:, 2].argsort()].T
-    colours = colormaps["viridis"]((nearness + 1) / 2)
+    seen = np.c_[CAMERA.apply(points[:, :3]), points[:, 3:]]
+    x, y, nearness, *labels = seen[seen[:, 2].argsort()].T
+    if labels:
+        colours = colormaps["tab10"](labels[0].astype(int) % 10)
+    else:
+        colours = colormaps["viridis"]((nearness + 1) / 2)
     axes.scatter(x, y, s=min(4, 3000 / len(points)), c=colours, linewidths=0)
     axes.set(xlim=(-1, 1), ylim=(-1, 1), aspect="equal")
 

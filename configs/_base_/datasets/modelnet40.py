@@ -1,4 +1,4 @@
-dataset = dict(type="ModelNet", data_root="data/modelnet40", num_classes=40)
+dataset = dict(type="ModelNet", data_root="data/modelnet40")
 test_pipeline = [dict(type="SamplePoints", num_points=8192)]
 train_pipeline = [*test_pipeline, dict(type="RandomStretch"), dict(type="NormalizePoints")]
 

@@ -1,5 +1,5 @@
 # For a CPU: at most 1,024 points, milder stretching, and no workers to compete for the cores.
-dataset = dict(type="ModelNet", data_root="data/modelnet40", num_classes=40)
+dataset = dict(type="ModelNet", data_root="data/modelnet40")
 test_pipeline = [dict(type="SamplePoints", num_points=1024)]
 train_pipeline = [
     *test_pipeline,

@@ -13,6 +13,12 @@ from mv3dmae.registry import TRANSFORMS
 from mv3dmae.structures.geometry import normalize
 
 Results = dict[str, Any]
+PER_POINT_KEYS = ("points", "point_labels")
+
+
+def keep_points(results: Results, index: np.ndarray) -> Results:
+    """Keep the points at `index`, with their labels."""
+    return {**results, **{key: results[key][index] for key in PER_POINT_KEYS if key in results}}
 
 
 @TRANSFORMS.register_module()
@@ -26,8 +32,7 @@ class SamplePoints:
         points = results["points"]
         if len(points) <= self.num_points:
             return results
-        kept = np.random.choice(len(points), self.num_points, replace=False)
-        return {**results, "points": points[kept]}
+        return keep_points(results, np.random.choice(len(points), self.num_points, replace=False))
 
 
 @TRANSFORMS.register_module()

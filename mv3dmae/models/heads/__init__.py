@@ -1,6 +1,7 @@
 """Parts that give a task's output."""
 
 from .classification_head import ClassificationHead
+from .part_head import PartHead
 from .point_decoder import PointDecoder
 
-__all__ = ["ClassificationHead", "PointDecoder"]
+__all__ = ["ClassificationHead", "PartHead", "PointDecoder"]

@@ -1,7 +1,9 @@
-"""Parts between the trunk and a head."""
+"""Parts between the trunk and a head, and encoders of shape codes."""
 
+from .back_projection import BackProjection
 from .mae_decoder import MAEDecoder
 from .mv_swin import MvSwin
+from .pointnet import PointNetEncoder
 from .view_readout import ViewReadout
 
-__all__ = ["MAEDecoder", "MvSwin", "ViewReadout"]
+__all__ = ["BackProjection", "MAEDecoder", "MvSwin", "PointNetEncoder", "ViewReadout"]

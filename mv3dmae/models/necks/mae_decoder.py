@@ -46,6 +46,9 @@ class MAEDecoder(nn.Module):
         self.norm = nn.LayerNorm(embed_dims, eps=norm_eps)
         self.pred = nn.Linear(embed_dims, patch_size**2 * 3)
         init_linear_layers(self.embed)
+        # A new decoder starts from flat images, not from noise that it must first unlearn.
+        nn.init.normal_(self.pred.weight, std=2e-3)
+        nn.init.zeros_(self.pred.bias)
         self.new_layers = tuple(self.state_dict()) if new else ()
         self.register_buffer("pixel_mean", torch.tensor(IMAGENET_MEAN), persistent=False)
         self.register_buffer("pixel_std", torch.tensor(IMAGENET_STD), persistent=False)

@@ -74,6 +74,17 @@ class DepthRenderer(nn.Module):
                 return images
             return F.interpolate(images, self.image_size, mode="bilinear", align_corners=True)
 
+    def locate(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        """Find points (B, N, 3) in their images.
+
+        Returns:
+            Rows and columns (B, V, N, 2), and nearness (B, V, N) on the scale of the pixels.
+        """
+        cells, depth = self.quantize(points)
+        pooled = cells[:, :, 1:].transpose(2, 3) + self.grid.padding - self.grid.pool // 2
+        pixels = pooled * (self.image_size - 1) / (self.grid.pooled_size - 1)
+        return pixels.round().long(), depth / depth.amax(2, keepdim=True)
+
     @torch.no_grad()
     def quantize(self, points: Tensor) -> tuple[Tensor, Tensor]:
         """Place points (B, N, 3) in each view's grid.

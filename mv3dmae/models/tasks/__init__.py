@@ -5,5 +5,13 @@ from .classifier import Classifier
 from .embedder import Embedder
 from .masked_autoencoder import MaskedAutoencoder
 from .point_autoencoder import PointAutoencoder
+from .segmentor import Segmentor
 
-__all__ = ["BaseTask", "Classifier", "Embedder", "MaskedAutoencoder", "PointAutoencoder"]
+__all__ = [
+    "BaseTask",
+    "Classifier",
+    "Embedder",
+    "MaskedAutoencoder",
+    "PointAutoencoder",
+    "Segmentor",
+]

@@ -55,6 +55,11 @@ class BaseTask(BaseModel):
         enabled = resolve_precision(self.precision, device) == "bf16"
         return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
 
+    def gather_labels(self, samples: list[ShapeSample]) -> Tensor:
+        """Return the samples' class indices (B,) on the model's device."""
+        labels = torch.tensor([sample.gt_label for sample in samples])
+        return labels.to(self.data_preprocessor.device, non_blocking=True)
+
     def forward(
         self,
         inputs: Inputs | Tensor,

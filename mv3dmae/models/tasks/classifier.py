@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from mv3dmae.registry import MODELS
@@ -18,7 +17,7 @@ class Classifier(Embedder):
 
     Args:
         head: Config of the head.
-        **embedder: As for `Embedder`.
+        **embedder: As for `EncoderTask`.
     """
 
     new_layers = ("neck", "head")
@@ -32,9 +31,7 @@ class Classifier(Embedder):
         return self.head(self.embed(inputs))
 
     def loss(self, inputs: Inputs, samples: list[ShapeSample]) -> dict[str, Tensor]:
-        logits = self.tensor(inputs)
-        labels = torch.tensor([sample.gt_label for sample in samples])
-        return {"loss_cls": self.head.loss(logits, labels.to(logits.device, non_blocking=True))}
+        return {"loss_cls": self.head.loss(self.tensor(inputs), self.gather_labels(samples))}
 
     def predict(self, inputs: Inputs, samples: list[ShapeSample]) -> list[ShapeSample]:
         for sample, score in zip(samples, self.tensor(inputs).softmax(1).cpu(), strict=True):

@@ -5,36 +5,13 @@ from torch import Tensor
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import ShapeSample
 
-from .base import BaseTask, Inputs, PartConfig, build_part
+from .base import Inputs
+from .encoder_task import EncoderTask
 
 
 @MODELS.register_module()
-class Embedder(BaseTask):
-    """Tokenizer, trunk and read-out.
-
-    Args:
-        tokenizer: Config of the part that makes tokens of a shape.
-        backbone: Config of the trunk.
-        neck: Config of the read-out.
-        pretrained: Hub name or path of the 2D weights.
-    """
-
-    new_layers: tuple[str, ...] = ("neck",)
-    inherited_parts = ("tokenizer", "backbone")
-
-    def __init__(
-        self,
-        *,
-        tokenizer: PartConfig,
-        backbone: PartConfig,
-        neck: PartConfig,
-        pretrained: str | None = None,
-    ) -> None:
-        super().__init__(pretrained=pretrained)
-        self.backbone = build_part(backbone)
-        width = self.backbone.embed_dims
-        self.tokenizer = build_part(tokenizer, embed_dims=width)
-        self.neck = build_part(neck, embed_dims=width, num_views=self.tokenizer.num_views)
+class Embedder(EncoderTask):
+    """An encoder whose neck gives one vector for each shape."""
 
     def embed(self, inputs: Inputs) -> Tensor:
         """Return float32 features (B, F) of the unmasked shapes."""
@@ -42,10 +19,15 @@ class Embedder(BaseTask):
             tokens = self.tokenizer(inputs)
             return self.neck(self.backbone(tokens), tokens).float()
 
+    def embed_views(self, inputs: Inputs) -> Tensor:
+        """Return each view's float32 class token (B, V, D)."""
+        with self.autocast():
+            return self.backbone(self.tokenizer(inputs))[:, :, 0].float()
+
     def tensor(self, inputs: Inputs) -> Tensor:
         return self.embed(inputs)
 
     def predict(self, inputs: Inputs, samples: list[ShapeSample]) -> list[ShapeSample]:
-        for sample, feature in zip(samples, self.embed(inputs), strict=True):
+        for sample, feature in zip(samples, self.embed(inputs).cpu(), strict=True):
             sample.feature = feature
         return samples

@@ -37,7 +37,7 @@ class MaskedAutoencoder(Embedder):
         mask_ratio: Share of each view's patches that is hidden.
         shared_mask: Hide the same patches in every view.
         paste_visible: Give the shape encoder the true visible patches, not their predictions.
-        **embedder: As for `Embedder`; its neck gives the features for the linear SVM.
+        **embedder: As for `EncoderTask`; its neck gives the features for the linear SVM.
     """
 
     new_layers = ("neck", "shape_encoder", "point_decoder")

@@ -1,6 +1,6 @@
 """The first pre-training stage: rebuild a cloud from its clean views."""
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import ShapeSample
@@ -13,7 +13,7 @@ class PointAutoencoder(BaseTask):
     """Renderer, shape encoder and point decoder, trained by Chamfer distance.
 
     Args:
-        renderer: Config of the renderer.
+        renderer: Config of the renderer, or None for a shape encoder that reads the points.
         shape_encoder: Config of the part that maps views to a code, such as `MvSwin`.
         point_decoder: Config of the part that maps the code to points.
         loss_3d: Config of the loss on points.
@@ -24,16 +24,17 @@ class PointAutoencoder(BaseTask):
     def __init__(
         self,
         *,
-        renderer: PartConfig,
+        renderer: PartConfig | None,
         shape_encoder: PartConfig,
         point_decoder: PartConfig,
         loss_3d: PartConfig,
     ) -> None:
         super().__init__()
-        self.renderer = build_part(renderer)
-        self.shape_encoder = build_part(
-            shape_encoder, image_size=self.renderer.image_size, num_views=self.renderer.num_views
-        )
+        self.renderer, sizes = nn.Identity(), {}
+        if renderer is not None:
+            self.renderer = build_part(renderer)
+            sizes = {name: getattr(self.renderer, name) for name in ("image_size", "num_views")}
+        self.shape_encoder = build_part(shape_encoder, **sizes)
         self.point_decoder = build_part(point_decoder, in_dims=self.shape_encoder.out_dims)
         self.loss_3d = build_part(loss_3d)
 

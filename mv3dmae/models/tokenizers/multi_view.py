@@ -1,5 +1,7 @@
 """Points to depth views to patch tokens."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -55,9 +57,20 @@ class MultiViewTokenizer(nn.Module):
         for name, values in (("pixel_mean", IMAGENET_MEAN), ("pixel_std", IMAGENET_STD)):
             self.register_buffer(name, torch.tensor(values)[:, None], persistent=False)
 
-    def forward(self, inputs: dict[str, Any]) -> Tokens:
-        """Tokenize `inputs["points"]` (B, N, 3)."""
-        return self.tokenize_views(self.renderer(inputs["points"]))
+    def forward(self, inputs: dict[str, Any], *, locate_points: bool = False) -> Tokens:
+        """Tokenize `inputs["points"]` (B, N, 3), and if asked say where each point is seen.
+
+        If the inputs have `missing_views` and `noise_seeds`, one of each for every shape, that
+        many of its views are replaced with N(0, 1) noise.
+        """
+        views = self.renderer(inputs["points"])
+        if "missing_views" in inputs:
+            views = _replace_with_noise(views, inputs["missing_views"], inputs["noise_seeds"])
+        tokens = self.tokenize_views(views)
+        if not locate_points:
+            return tokens
+        pixels, depths = self.renderer.locate(inputs["points"])
+        return replace(tokens, point_pixels=pixels, point_depths=depths)
 
     def tokenize_views(self, views: Tensor) -> Tokens:
         """Tokenize images (B, V, H, W) with values in [0, 1]."""
@@ -70,3 +83,14 @@ class MultiViewTokenizer(nn.Module):
         """Fold the copy into three channels and their normalisation into the patch weights."""
         scaled = self.patch_embed.weight.flatten(2) / self.pixel_std
         return scaled.sum(1), -(scaled * self.pixel_mean).sum((1, 2)) + self.patch_embed.bias
+
+
+def _replace_with_noise(views: Tensor, counts: Sequence[int], seeds: Sequence[int]) -> Tensor:
+    views = views.clone()
+    for i, (count, seed) in enumerate(zip(counts, seeds, strict=True)):
+        if not 0 <= count <= views.shape[1]:
+            raise InputError(f"missing_views is {count}, but there are {views.shape[1]} views.")
+        generator = torch.Generator().manual_seed(seed)
+        missing = torch.randperm(views.shape[1], generator=generator)[:count]
+        views[i, missing] = torch.randn(count, *views.shape[2:], generator=generator).to(views)
+    return views

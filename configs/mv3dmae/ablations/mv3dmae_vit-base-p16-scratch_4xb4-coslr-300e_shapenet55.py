@@ -1,0 +1,3 @@
+_base_ = "../mv3dmae_vit-base-p16_4xb4-coslr-300e_shapenet55.py"
+
+model = dict(pretrained=None, tokenizer=dict(group_attention=False), backbone=dict(added_depth=0))

@@ -1,0 +1,6 @@
+_base_ = "mv3dmae_vit-base-p16_4xb8-ft-300e_modelnet40.py"
+
+# For `mv3dmae few-shot`, which narrows the data to each episode.
+train_dataloader = dict(batch_size=32)
+train_cfg = dict(max_epochs=150)
+activation_checkpointing = True

@@ -1,0 +1,5 @@
+_base_ = "../mv3dmae_vit-base-p16_4xb8-ft-300e_modelnet40.py"
+
+train_dataloader = dict(dataset=dict(missing_views=7))
+val_dataloader = dict(dataset=dict(missing_views=7))
+test_dataloader = dict(dataset=dict(missing_views=7))

@@ -1,0 +1,104 @@
+"""Few-shot classification, by a linear classifier on frozen features or by fine-tuning."""
+
+import copy
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mmengine.config import Config
+
+from mv3dmae.engine import Runner
+from mv3dmae.engine.checkpoint import find_checkpoint, to_plain
+from mv3dmae.engine.config import drop_stage
+from mv3dmae.engine.data import build_loader
+from mv3dmae.engine.features import extract_features
+from mv3dmae.evaluation import Features
+from mv3dmae.evaluation.few_shot import Episode, draw_episodes
+from mv3dmae.evaluation.linear_svm import svm_scorer
+from mv3dmae.registry import DATASETS
+
+Setting = tuple[int, int]  # Ways and shots.
+SPLITS = ("trainval", "test")
+# An episode has no shapes to spare for validation, so C is fixed. Its few shapes are separable,
+# and on standardised features this C gives the hard margin.
+SVM_C = 1.0
+
+
+def make_episodes(
+    dataset: dict[str, Any], settings: Sequence[Setting], *, count: int, seed: int, queries: int
+) -> dict[Setting, list[Episode]]:
+    """Read the published folds if `dataset` is a `ModelNetFewShot`, else draw episodes from it."""
+    if dataset["type"] != "ModelNetFewShot":
+        train, test = (DATASETS.build({**dataset, "split": split}).shapes for split in SPLITS)
+        options = {"count": count, "seed": seed, "queries": queries}
+        return {(w, s): draw_episodes(train, test, ways=w, shots=s, **options) for w, s in settings}
+
+    def read(fold: str) -> Episode:
+        parts = (DATASETS.build({**dataset, "split": split, "folds": [fold]}) for split in SPLITS)
+        support, asked = ([shape.name for shape in part.shapes] for part in parts)
+        return Episode(support, asked, fold)
+
+    return {(w, s): [read(f"{w}way_{s}shot/{i}") for i in range(count)] for w, s in settings}
+
+
+def linear_accuracies(runner: Runner, episodes: Sequence[Episode]) -> list[float]:
+    """Score each episode with a linear SVM; a shape's features are computed once for all."""
+    tables = []
+    for split in SPLITS:
+        config = dict(runner.cfg.test_dataloader)
+        config["dataset"] = _subset(config["dataset"], split, episodes)
+        loader = build_loader(config)
+        features = extract_features(runner.task, loader, f"Features ({split})")
+        rows = {shape.name: row for row, shape in enumerate(loader.dataset.dataset.shapes)}
+        tables.append((features, rows))
+    accuracies = []
+    for episode in episodes:
+        support, queries = (
+            Features(*(column[[rows[name] for name in names]] for column in features))
+            for (features, rows), names in zip(tables, episode[:2], strict=True)
+        )
+        accuracies.append(svm_scorer(support, queries, standardize=True)(SVM_C)["accuracy"])
+    return accuracies
+
+
+def finetuned_result(cfg: Config, episode: Episode) -> dict[str, Any]:
+    """Fine-tune on one episode and score the last epoch, unless that has been done before."""
+    cfg = copy.deepcopy(cfg)
+    drop_stage(cfg, "val")
+    for stage, split in zip(("train", "test"), SPLITS, strict=True):
+        loader = cfg[f"{stage}_dataloader"]
+        loader.dataset = _subset(loader.dataset, split, [episode])
+    cfg.merge_from_dict({"default_hooks.checkpoint": None})
+    # Named after all that it depends on, so that a stored result is never a stale one.
+    start = cfg.get("load_from") and find_checkpoint(cfg.load_from).stat().st_mtime_ns
+    key = hashlib.sha256(json.dumps([to_plain(cfg.to_dict()), start]).encode()).hexdigest()[:12]
+    cfg.work_dir = str(Path(cfg.work_dir) / f"episode_{key}")
+    cfg.experiment_name = key
+    stored = Path(cfg.work_dir) / "result_test.json"
+    if stored.exists():
+        return json.loads(stored.read_text(encoding="utf-8"))
+    runner = Runner.from_cfg(cfg)
+    runner.train()
+    metrics = runner.test_loop.run()
+    runner.write_result("test", metrics)
+    return runner.describe_result("test", metrics)
+
+
+def summarize(accuracies: Iterable[float]) -> dict[str, Any]:
+    """Return the mean, and the deviation as the few-shot papers give it: over n, not n - 1."""
+    values = list(accuracies)
+    return {"mean": float(np.mean(values)), "std": float(np.std(values)), "episodes": values}
+
+
+def _subset(dataset: dict[str, Any], split: str, episodes: Sequence[Episode]) -> dict[str, Any]:
+    names = {name for e in episodes for name in (e.queries if split == "test" else e.support)}
+    folds = [episode.fold for episode in episodes if episode.fold]
+    return {
+        **dataset,
+        "split": split,
+        "names": sorted(names),
+        **({"folds": folds} if folds else {}),
+    }

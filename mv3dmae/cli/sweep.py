@@ -1,0 +1,97 @@
+"""Train and test configs over several seeds, skip what is finished, and write a table."""
+
+import argparse
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mv3dmae.errors import InputError, TrainingError
+
+from .options import add_override_arguments, positive, read_config
+
+if TYPE_CHECKING:
+    from mmengine.config import Config
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "configs", nargs="+", help="one that starts from an earlier one takes its same seed's run"
+    )
+    add_override_arguments(parser)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/sweep"), metavar="DIR")
+    parser.add_argument("--ranks", type=positive, default=1, help="processes (GPUs) for each run")
+    parser.add_argument("--checkpoint", help="train nothing, and test this on every config")
+    parser.add_argument("--plot", metavar="METRIC", help="also draw this metric over the configs")
+
+
+def run(args: argparse.Namespace) -> None:
+    from mv3dmae.engine.validation import validate_config
+    from mv3dmae.evaluation.tables import markdown_table, plot_metric
+    from mv3dmae.fileio.atomic import atomic_write
+
+    configs = {Path(config).stem: read_config(args, config) for config in args.configs}
+    if len(configs) < len(args.configs):
+        raise InputError("Two of the configs have the same file name.")
+    for cfg in configs.values():
+        validate_config(cfg.to_dict())
+    results: dict[str, list[dict[str, float]]] = {name: [] for name in configs}
+    # Nothing in a test is random, so its seeds would only repeat one figure.
+    for seed in args.seeds[:1] if args.checkpoint else dict.fromkeys(args.seeds):
+        for name, cfg in configs.items():
+            start = args.checkpoint or cfg.get("load_from")
+            if start and not args.checkpoint and Path(start).name in configs:
+                start = str(args.work_dir / Path(start).name / f"seed_{seed}")
+            folder = args.work_dir / name / f"seed_{seed}"
+            results[name].append(_run_once(args, cfg, start, seed, folder))
+    table = markdown_table(results)
+    with atomic_write(args.work_dir / "table.md") as file:
+        file.write(table.encode())
+    print(f"\n{table}\n{args.work_dir / 'table.md'}")
+    if args.plot:
+        with atomic_write(args.work_dir / "curve.png") as file:
+            plot_metric(results, args.plot).savefig(file, format="png")
+
+
+def _run_once(
+    args: argparse.Namespace, cfg: "Config", start: str | None, seed: int, folder: Path
+) -> dict[str, float]:
+    from mv3dmae.engine.checkpoint import to_plain
+    from mv3dmae.fileio.atomic import write_json
+
+    trains = cfg.get("train_cfg") is not None and not args.checkpoint
+    settings = {"config": to_plain(cfg.to_dict()), "start": start, "trains": trains}
+    stored_settings, result = folder / "settings.json", folder / "result_test.json"
+    begun = result.exists() or any(folder.glob("*.pth"))
+    if begun and _read_json(stored_settings) != settings:
+        raise InputError(f"{folder} was run with other settings; choose another --work-dir.")
+    if result.exists():
+        print(f"{folder} is finished.")
+    else:
+        write_json(stored_settings, settings)
+        flags = ["--work-dir", str(folder), "--cfg-options", *args.cfg_options]
+        flags += [
+            f"randomness.seed={seed}",
+            *(["--data-root", args.data_root] * bool(args.data_root)),
+        ]
+        config = str(cfg.filename)
+        if trains:
+            _launch(
+                args.ranks, ["train", config, "--resume", "--load-from", start or "none", *flags]
+            )
+        tested = str(folder) if trains else start
+        _launch(args.ranks, ["test", config, *([tested] if tested else []), *flags])
+    return _read_json(result)["metrics"]
+
+
+def _read_json(path: Path) -> Any:
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def _launch(ranks: int, arguments: list[str]) -> None:
+    torchrun = ["-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={ranks}"]
+    command = [sys.executable, *(torchrun if ranks > 1 else []), "-m", "mv3dmae", *arguments]
+    if subprocess.run(command, check=False).returncode:
+        raise TrainingError(f"'mv3dmae {' '.join(arguments)}' failed. Run again to continue.")

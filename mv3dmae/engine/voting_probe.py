@@ -1,0 +1,47 @@
+"""Test-time voting for classifiers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mv3dmae.errors import InputError
+from mv3dmae.evaluation.metrics import accuracies
+from mv3dmae.models import BaseTask, Classifier
+
+from .data import build_loader, eval_batches
+from .features import extract_features
+
+
+class VotingProbe:
+    """Average the logits of several passes, each sampled and augmented with its own fixed seed.
+
+    Args:
+        model, dataloader: Filled in by the loop.
+        votes: Number of passes.
+        augment: Transforms to run after the data set's own pipeline.
+    """
+
+    def __init__(
+        self,
+        model: BaseTask,
+        dataloader: dict[str, Any],
+        *,
+        votes: int = 10,
+        augment: Sequence[dict[str, Any]] = ({"type": "RandomStretch", "low": 0.8, "high": 1.25},),
+    ) -> None:
+        if not isinstance(model, Classifier) or votes < 1:
+            raise InputError("Voting needs a Classifier and at least one vote.")
+        dataset = dict(dataloader["dataset"])
+        dataset["pipeline"] = [*dataset.get("pipeline", ()), *augment]
+        self.loader = build_loader({**dataloader, "dataset": dataset})
+        self.votes, self.batch_size = votes, dataloader.get("batch_size", 1)
+
+    def run(self, model: BaseTask) -> dict[str, float]:
+        """Return `voted/accuracy` and `voted/mean_class_accuracy`."""
+        batches: Any = self.loader.batch_sampler
+        passes = []
+        for vote in range(1, self.votes + 1):
+            batches[:] = eval_batches(len(self.loader.dataset), self.batch_size, repeat=vote)
+            title = f"Vote {vote}/{self.votes}"
+            passes.append(extract_features(model, self.loader, title, model.tensor))
+        predicted = sum(logits for logits, _ in passes).argmax(1)
+        return {f"voted/{k}": v for k, v in accuracies(predicted, passes[0].labels).items()}

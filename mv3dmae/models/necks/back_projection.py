@@ -1,0 +1,73 @@
+"""From the encoded views of a shape to a feature for each point."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from mv3dmae.errors import check_choice
+from mv3dmae.registry import MODELS
+from mv3dmae.structures import Tokens
+
+# How far behind its pixel's surface, in the view's depth units, a point still counts as seen.
+VISIBILITY_TOLERANCE = 0.1
+
+
+def sample_patches(patches: Tensor, pixels: Tensor, image_size: int) -> Tensor:
+    """Read feature maps as if they had been upsampled bilinearly to the image's size.
+
+    Args:
+        patches: (B, V, L, D), square grids in row-major order.
+        pixels: (B, V, N, 2) rows and columns in the image.
+        image_size: The image's side.
+
+    Returns:
+        (B, V, N, D).
+    """
+    side = round(patches.shape[2] ** 0.5)
+    places = ((pixels + 0.5) * side / image_size - 0.5).clamp(0, side - 1)
+    weights = (1 - (places[..., None] - torch.arange(side, device=pixels.device)).abs()).relu()
+    # A dense product beats gathering four neighbours, and its gradient is deterministic.
+    return (weights[..., 0, :, None] * weights[..., 1, None, :]).flatten(-2) @ patches
+
+
+@MODELS.register_module()
+class BackProjection(nn.Module):
+    """Give each point the features at its own pixel in every view, and pool over the views.
+
+    Args:
+        embed_dims, num_views: Filled in by the task.
+        mode: `max` is the paper's; `concat` keeps the views apart, so it suits aligned shapes.
+        visibility: Use only the views that see the point, or all if none does.
+    """
+
+    def __init__(
+        self,
+        *,
+        embed_dims: int,
+        num_views: int,
+        mode: Literal["max", "concat"] = "max",
+        visibility: bool = False,
+    ) -> None:
+        super().__init__()
+        check_choice("back-projection mode", mode, ("max", "concat"))
+        self.mode, self.visibility = mode, visibility
+        self.out_dims = embed_dims if mode == "max" else num_views * embed_dims
+
+    def forward(self, encoded: Tensor, tokens: Tokens) -> Tensor:
+        """Map (B, V, 1 + L, D) to (B, N, out_dims)."""
+        assert tokens.views is not None and tokens.point_pixels is not None
+        features = sample_patches(encoded[:, :, 1:], tokens.point_pixels, tokens.views.shape[-1])
+        if self.visibility:
+            hidden = self.hidden_points(tokens)[..., None]
+            features = features.masked_fill(hidden, -torch.inf if self.mode == "max" else 0.0)
+        return features.max(1).values if self.mode == "max" else features.transpose(1, 2).flatten(2)
+
+    @staticmethod
+    def hidden_points(tokens: Tokens) -> Tensor:
+        """Return (B, V, N), true where a nearer surface covers a point that another view sees."""
+        assert tokens.views is not None and tokens.point_pixels is not None
+        rows, columns = tokens.point_pixels.unbind(-1)
+        surface = tokens.views.flatten(2).gather(2, rows * tokens.views.shape[-1] + columns)
+        hidden = surface - VISIBILITY_TOLERANCE > tokens.point_depths
+        return hidden & ~hidden.all(1, keepdim=True)
