@@ -15,9 +15,10 @@ class TrainingError(RuntimeError):
 def suggest(name: object, valid: Iterable[str]) -> str:
     """Return a sentence that names the valid choice nearest to `name`, or lists the choices."""
     choices = sorted(set(valid))
-    nearest = difflib.get_close_matches(str(name), choices, n=1, cutoff=0.5)
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1, cutoff=0.5)
     if nearest:
-        return f"Did you mean '{nearest[0]}'?"
+        return f"Did you mean '{by_lower_case[nearest[0]]}'?"
     return f"Valid names: {', '.join(choices) or 'none'}."
 
 

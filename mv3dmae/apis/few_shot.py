@@ -76,7 +76,6 @@ def finetuned_result(cfg: Config, episode: Episode) -> dict[str, Any]:
     start = cfg.get("load_from") and find_checkpoint(cfg.load_from).stat().st_mtime_ns
     key = hashlib.sha256(json.dumps([to_plain(cfg.to_dict()), start]).encode()).hexdigest()[:12]
     cfg.work_dir = str(Path(cfg.work_dir) / f"episode_{key}")
-    cfg.experiment_name = key
     stored = Path(cfg.work_dir) / "result_test.json"
     if stored.exists():
         return json.loads(stored.read_text(encoding="utf-8"))

@@ -1,8 +1,8 @@
 """From a config's name or file, and the user's overrides, to what the runner builds."""
 
+import ast
 import copy
 import inspect
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -47,14 +47,13 @@ def load_config(
         cfg = Config.fromfile(path)
     except Exception as error:
         raise InputError(f"{path}: {type(error).__name__}: {first_line(error)}.") from error
-    # Variables that only helped to write the file go, so that overriding one is an error.
-    code = re.sub(r"#.*", "", cfg.text)
-    for key in set(cfg) - set(TOP_LEVEL_KEYS):
-        if re.search(rf"(?:_base_\.|(?<![\w./\"'-])){key}\b(?![\"'/-]|\s*=[^=])", code):
-            cfg.pop(key)
+    # Variables that only helped to write the files go, so that overriding one is an error.
+    for key in _helper_variables(path) & set(cfg) - set(TOP_LEVEL_KEYS):
+        cfg.pop(key)
     if data_root:
         _move_data(cfg, Path(data_root).expanduser())
     for key, value in (overrides or {}).items():
+        _check_parents(cfg, key)
         try:
             cfg.merge_from_dict({key: value})
         except (KeyError, TypeError) as error:
@@ -100,6 +99,36 @@ def drop_stage(cfg: Config, stage: str) -> None:
     extra = ("optim_wrapper", "param_scheduler") if stage == "train" else (f"{stage}_evaluator",)
     for key in (f"{stage}_cfg", f"{stage}_dataloader", *extra):
         cfg[key] = None
+
+
+def _helper_variables(path: Path) -> set[str]:
+    """Name the variables that a config's files read after they were last set.
+
+    Setting a base's `train_pipeline` anew does not count: the base has already used its own.
+    """
+    if path.suffix != ".py":
+        return set()
+    inherited, read, written = set(), set(), set()
+    for base in Config._get_base_files(str(path)):
+        inherited |= _helper_variables(Path(Config._get_cfg_path(base, str(path))[0]))
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Name):
+            (read if isinstance(node.ctx, ast.Load) else written).add(node.id)
+        elif isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "_base_":
+            read.add(node.attr)
+    return (inherited - written) | read
+
+
+def _check_parents(cfg: Config, key: str) -> None:
+    """Refuse a dotted path that runs through a plain value, which mmengine would replace."""
+    node: Any = cfg
+    for name in key.split("."):
+        if isinstance(node, list) and name.isdigit() and int(name) < len(node):
+            node = node[int(name)]
+        elif isinstance(node, Mapping | Config):
+            node = node.get(name)
+        elif node is not None:
+            raise InputError(f"Cannot set {key}: {node!r} has no '{name}'.")
 
 
 def _main_datasets(cfg: Config) -> dict[str, Any]:

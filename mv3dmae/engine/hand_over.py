@@ -21,6 +21,8 @@ def start_from(
     own, theirs = _parts(model.state_dict()), _parts(checkpoint["state_dict"])
     _require(own & set(model.inherited_parts), checkpoint, source)
     shared = own & theirs
+    if checkpoint["config"].get("model", {}).get("type") != type(model).__name__:
+        shared -= {"neck", "head"}  # These serve one task only.
     if "head" in shared and checkpoint["classes"] != list(classes):
         shared.remove("head")
         print_log(

@@ -3,10 +3,13 @@
 No random state is stored: every step and every sample derives its own seed.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mmengine.dist import all_gather_object
+from filelock import FileLock, Timeout
+from mmengine.dist import all_gather_object, is_main_process
 
 from mv3dmae.errors import InputError
 
@@ -16,7 +19,24 @@ from .hand_over import load_whole
 if TYPE_CHECKING:
     from .runner import Runner
 
+LOCK_SECONDS = 7
 SCHEDULE_KEYS = ("optim_wrapper", "param_scheduler", "auto_scale_lr", "train_cfg")
+
+
+@contextmanager
+def sole_use(work_dir: Path) -> Iterator[None]:
+    """Keep a second run out of a directory. The lock dies with the process."""
+    lock = FileLock(work_dir / ".lock")
+    try:
+        if is_main_process():
+            # A killed run's loader workers hold its lock until they notice, within 5 seconds.
+            lock.acquire(timeout=LOCK_SECONDS)
+    except Timeout as error:
+        raise InputError(f"Another run is training in {work_dir}.") from error
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def refuse_used_directory(work_dir: Path, resume: bool | str) -> None:

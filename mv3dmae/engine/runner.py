@@ -1,5 +1,6 @@
 """mmengine's Runner, with safe checkpoints, CPU ranks and a record of each result."""
 
+from collections import Counter
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,9 @@ from .checkpoint import find_checkpoint, read_checkpoint, to_plain, write_checkp
 from .config import prepare_config
 from .environment import current_device, init_distributed, reuse_freed_memory, versions
 from .hand_over import load_whole, start_from
-from .resume import refuse_used_directory, resume_run, training_state
+from .resume import refuse_used_directory, resume_run, sole_use, training_state
+
+_started: Counter[str] = Counter()
 
 
 class Runner(mmengine.runner.Runner):
@@ -66,6 +69,10 @@ class Runner(mmengine.runner.Runner):
         if current_device().type == "cpu":
             reuse_freed_memory()
         super().setup_env(env_cfg)
+        # mmengine finds loggers and visualizers by this stamp, so no two runners may share one.
+        stamp = self._timestamp
+        self._timestamp += f"_{_started[stamp]}" if _started[stamp] else ""
+        _started[stamp] += 1
 
     def wrap_model(self, model_wrapper_cfg: Any, model: Any) -> nn.Module:
         device = current_device()
@@ -111,7 +118,10 @@ class Runner(mmengine.runner.Runner):
         """Train, from `resume` if there is one, else from `load_from` and the 2D weights."""
         if self._train_loop is None:
             raise InputError("This config has nothing to train: it has no train_cfg.")
-        resume = self.cfg.get("resume", False)
+        with sole_use(Path(self.work_dir)):
+            return self._train(self.cfg.get("resume", False))
+
+    def _train(self, resume: bool | str) -> nn.Module:
         refuse_used_directory(Path(self.work_dir), resume)
         loop = self.train_loop
         if self.val_loop and hasattr(self.task, "head"):
@@ -161,9 +171,9 @@ class Runner(mmengine.runner.Runner):
         if self._load_from is not None:
             path = find_checkpoint(self._load_from)
             checkpoint = read_checkpoint(path)
-            load_whole(self.task, checkpoint, path)
-            if hasattr(self.task, "head"):
+            if hasattr(self.task, "head") and "head" in checkpoint["config"].get("model", ()):
                 self._check_classes(checkpoint["classes"], self.test_dataloader, path)
+            load_whole(self.task, checkpoint, path)
             self.test_split_seen |= checkpoint["meta"].get("test_split_seen", False)
             self.tested = {"path": str(path), **checkpoint["meta"]}
             self.logger.info(f"Testing {path} (epoch {checkpoint['meta'].get('epoch')}).")

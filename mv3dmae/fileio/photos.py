@@ -47,10 +47,11 @@ def read_photo_labels(table: Path, classes: Sequence[str]) -> dict[Path, int]:
     text = table.read_text(encoding="utf-8-sig", errors="replace")
     by_name = {name.lower(): label for label, name in enumerate(classes)}
     labels = {}
-    for number, row in enumerate(
-        csv.reader(io.StringIO(text), delimiter=max(",;\t", key=text.count)), 1
-    ):
-        cells = [cell.strip() for cell in row]
+    rows = list(csv.reader(io.StringIO(text), delimiter=max(",;\t", key=text.count)))
+    # Spreadsheets pad their rows with empty columns.
+    width = max((i + 1 for row in rows for i, cell in enumerate(row) if cell.strip()), default=0)
+    for number, row in enumerate(rows, 1):
+        cells = [cell.strip() for cell in row[:width]]
         if len(cells) < 2 or not cells[0].lower().endswith(PHOTO_SUFFIXES) or not cells[-1]:
             continue
         if cells[-1].lower() not in by_name:

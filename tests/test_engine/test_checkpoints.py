@@ -1,0 +1,165 @@
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+import layouts
+import numpy as np
+import pytest
+import torch
+from tiny import CLASSIFIER, EMBEDDER, MAE, SEGMENTOR, SWIN, command, runner, shrink, train, weights
+
+from mv3dmae.apis import Inferencer
+from mv3dmae.errors import InputError
+from mv3dmae.registry import DATASETS
+
+FROZEN = {"optim_wrapper.optimizer.lr": 0.0}
+FORMAT_1 = Path(__file__).parent / "data" / "classifier_format_1.ckpt"
+
+
+def on_data(kind, layout, **options):
+    data = dict(type=kind, data_root=layouts.write(layout, kind), _delete_=True, **options)
+    return {f"{s}_dataloader.dataset": {**data, "split": s} for s in ("train", "val", "test")}
+
+
+def part(path, name):
+    return {key: value for key, value in weights(path).items() if key.startswith(name)}
+
+
+def test_one_file_is_enough_to_predict(capsys):
+    run = train(CLASSIFIER, on_data("ModelNet", layouts.modelnet_folders, num_classes=10))
+    stored = torch.load("run/epoch_1.pth", weights_only=True)
+    assert (stored["format_version"], stored["up_axis"], stored["classes"][1]) == (1, "z", "bed")
+    assert stored["config"]["model"]["head"]["num_classes"] == 10
+    expected = run.task.eval().val_step(next(iter(run.test_dataloader)))[1]
+
+    command("publish-model", "run/epoch_1.pth", "out/model.pth")
+    (published,) = Path("out").iterdir()
+    assert published.stem.endswith(hashlib.sha256(published.read_bytes()).hexdigest()[:8])
+    assert "training" in stored and "training" not in torch.load(published, weights_only=True)
+    assert published.stat().st_size < Path("run/epoch_1.pth").stat().st_size / 2
+    shutil.rmtree("run")
+    bed = Path("ModelNet/bed/test/bed_0003.npy")
+    inferencer = Inferencer(published, precision="fp32")
+    results = inferencer([bed, np.load(bed).astype(float) * 1000 + 4e6])
+    for result in (*results, *inferencer(layouts.cloud(2, 3), up="y")):
+        torch.testing.assert_close(result.pred_score, expected.pred_score)
+        assert result.pred_class == stored["classes"][expected.pred_label]
+
+
+def test_a_segmentor_labels_every_input_point():
+    data = on_data(
+        "ShapeNetPart", layouts.shapenetpart, pipeline=[dict(type="SamplePoints", num_points=8)]
+    )
+    train(SEGMENTOR, data)
+    (result,) = Inferencer("run")(np.random.default_rng(0).random((50, 3)), category="car")
+    labels = result.pred_pts_seg.pts_semantic_mask
+    assert len(labels) == 50 and 8 <= labels.min() <= labels.max() <= 11
+
+
+def test_a_format_1_checkpoint_still_opens():
+    inferencer = Inferencer(FORMAT_1, precision="fp32")
+    test_shapes = shrink(CLASSIFIER).test_dataloader.dataset
+    items = list(DATASETS.build({**test_shapes, "num_points": 512}))
+    results = inferencer([item["inputs"]["points"] for item in items])
+    assert [result.pred_label for result in results] == [i["data_samples"].gt_label for i in items]
+
+
+def test_the_stages_hand_over_their_parts():
+    train(SWIN, {"work_dir": "swin"})
+    train(MAE, {"work_dir": "mae", "load_from": "swin"})
+    torch.testing.assert_close(*(part(f"{d}/best.pth", "shape_encoder") for d in ("swin", "mae")))
+    before, after = (
+        weights(f"{d}/best.pth")["point_decoder.mlp.0.weight"] for d in ("swin", "mae")
+    )
+    assert 0 < (after - before).abs().max() < 0.01
+    train(CLASSIFIER, {**FROZEN, "load_from": "mae"})
+    for name in ("tokenizer", "backbone"):
+        torch.testing.assert_close(part("run/best.pth", name), part("mae/best.pth", name))
+    assert 0 <= runner(EMBEDDER, {"load_from": "mae"}).test()["svm/accuracy"] <= 100
+
+    with pytest.raises(InputError, match="has no backbone, tokenizer"):
+        train(CLASSIFIER, {"work_dir": "wrong", "load_from": "swin"})
+    with pytest.raises(InputError, match=r"unexpected: backbone\.added_blocks"):
+        train(
+            CLASSIFIER, {"work_dir": "wrong", "load_from": "mae", "model.backbone.added_depth": 0}
+        )
+    with pytest.raises(InputError, match="has no head, neck"):
+        runner(CLASSIFIER, {"load_from": "mae"}).test()
+    with pytest.raises(InputError, match="needs a checkpoint"):
+        runner(CLASSIFIER).test()
+    with pytest.raises(InputError, match="Run the stage before"):
+        train(MAE, {"work_dir": "wrong", "load_from": "absent"})
+
+
+def test_other_classes_reset_the_head_and_say_so(capfd):
+    train(CLASSIFIER, {"work_dir": "six"})
+    train(CLASSIFIER, {**FROZEN, "work_dir": "same", "load_from": "six"})
+    torch.testing.assert_close(part("same/best.pth", "head"), part("six/best.pth", "head"))
+    assert "head is reset" not in capfd.readouterr().out
+    ten = on_data("ModelNet", layouts.modelnet_hdf5, num_classes=10)
+    train(CLASSIFIER, {**FROZEN, **ten, "load_from": "six"})
+    assert "The head is reset" in capfd.readouterr().out
+    assert weights("run/best.pth")["head.linear.weight"].shape == (10, 16)
+    torch.testing.assert_close(part("run/best.pth", "backbone"), part("six/best.pth", "backbone"))
+    with pytest.raises(InputError, match="6 classes"):
+        runner(CLASSIFIER, {**ten, "load_from": "six"}).test()
+
+
+def test_another_tasks_head_is_not_taken():
+    data = on_data("ShapeNetPart", layouts.shapenetpart)
+    train(CLASSIFIER, {**data, "work_dir": "classifier"})
+    train(SEGMENTOR, {**data, "load_from": "classifier"})
+    assert weights("run/best.pth")["head.first.weight"].shape == (50, 16)
+
+
+class Payload:
+    def __reduce__(self):
+        return os.mkdir, ("ran",)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda c: c["meta"].update(extra=Payload()),
+        lambda c: c.update(config="import os; os.mkdir('ran')"),
+        lambda c: c["config"].update(model=dict(type="os.mkdir", path="ran")),
+        lambda c: c["config"]["model"].update(neck=dict(type="stranger.Neck")),
+        lambda c: c["config"]["model"]["neck"].update(_scope_="stranger"),
+        lambda c: c["config"]["model"].update(init_cfg=dict(type="Pretrained", checkpoint="x")),
+        lambda c: c["config"]["model"].update(neck=dict(type="BaseTTAModel", module={})),
+        lambda c: c["config"]["test_dataloader"]["dataset"].update(
+            pipeline=[dict(type="os.mkdir", path="ran")]
+        ),
+    ],
+)
+def test_a_strangers_checkpoint_runs_no_code(change, monkeypatch):
+    Path("stranger.py").write_text("import os; os.mkdir('ran')")
+    monkeypatch.syspath_prepend(".")
+    content = torch.load(FORMAT_1, weights_only=True)
+    content["config"]["custom_imports"] = dict(imports=["stranger"])
+    torch.save(content, "harmless.pth")
+    Inferencer("harmless.pth")
+    change(content)
+    torch.save(content, "hostile.pth")
+    with pytest.raises(InputError, match=r"hostile\.pth"):
+        Inferencer("hostile.pth")
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("write", "cause"),
+    [
+        (lambda path: None, "neither a checkpoint"),
+        (lambda path: path.touch(), "truncated"),
+        (lambda path: path.write_bytes(FORMAT_1.read_bytes()[:9000]), "truncated"),
+        (lambda path: path.write_text("<html>Not found</html>"), "not a PyTorch file"),
+        (lambda path: torch.save([1], path), "holds a list"),
+        (lambda path: torch.save(weights(FORMAT_1), path), "not an mv3dmae checkpoint"),
+        (lambda path: torch.save({**torch.load(FORMAT_1), "format_version": 2}, path), "Upgrade"),
+    ],
+)
+def test_a_wrong_file_gives_a_one_line_cause(write, cause):
+    write(Path("model.pth"))
+    with pytest.raises(SystemExit, match=rf"^error: model\.pth: .*{cause}.*\Z"):
+        command("publish-model", "model.pth", "out.pth")

@@ -1,0 +1,61 @@
+import pytest
+import torch
+
+from mv3dmae.ops import chamfer_distance, knn, neighbours
+
+
+def squared_distances(a, b):
+    return (a[:, :, None] - b[:, None]).square().sum(-1)
+
+
+@pytest.fixture(params=["tree", "dense"])
+def search(request, monkeypatch):
+    """Run the GPU's search on the CPU too, in several chunks."""
+    if request.param == "dense":
+        monkeypatch.setattr(neighbours, "_search_tree", neighbours._search_dense)
+        monkeypatch.setattr(neighbours, "MAX_PAIRS", 500)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_knn_matches_brute_force(search, seed):
+    torch.manual_seed(seed)
+    batch, queries, count, k = (int(torch.randint(1, high, ())) for high in (4, 40, 30, 12))
+    points = torch.randn(batch, count, 3).repeat(1, 2, 1)  # Every point twice.
+    asked = torch.randn(batch, queries, 3)
+    distances, index = knn(asked, points, min(k, 2 * count))
+    everything = squared_distances(asked, points)
+    torch.testing.assert_close(distances, everything.sort().values[..., :k])
+    torch.testing.assert_close(distances, everything.gather(2, index))
+
+
+def test_knn_repeats_the_farthest_of_too_few_points(search):
+    distances, index = knn(torch.zeros(1, 1, 3), torch.tensor([[[0, 2.0, 0], [1, 0, 0]]]), 4)
+    assert index.tolist() == [[[1, 0, 0, 0]]]
+    assert distances.tolist() == [[[1, 4, 4, 4]]]
+
+
+def test_chamfer_by_hand():
+    a, b = torch.tensor([[[0.0, 0, 0], [2, 0, 0]]]), torch.tensor([[[0.0, 1, 0]]])
+    assert chamfer_distance(a, b).tolist() == [(1 + 5) / 2 + 1]
+
+
+def test_chamfer_and_its_gradients_match_the_dense_matrix(search):
+    a, b = (torch.randn(3, count, 3, requires_grad=True) for count in (50, 70))
+    matrix = squared_distances(a, b)
+    dense = matrix.amin(2).mean(1) + matrix.amin(1).mean(1)
+    with torch.autocast("cpu", torch.bfloat16):
+        ours = chamfer_distance(a, b)
+    torch.testing.assert_close(ours, dense)
+    torch.testing.assert_close(*(torch.autograd.grad(x.sum(), (a, b)) for x in (ours, dense)))
+
+
+@pytest.mark.parametrize("value", [torch.nan, torch.inf])
+def test_a_non_finite_point_spoils_only_its_own_distance(search, value):
+    a, b = torch.randn(2, 5, 3), torch.randn(2, 6, 3)
+    a[0, 2] = value
+    assert chamfer_distance(a, b).isfinite().tolist() == [False, True]
+
+
+def test_clouds_of_other_shapes_are_refused():
+    with pytest.raises(ValueError, match=r"\(B, M, 3\)"):
+        knn(torch.zeros(2, 4, 3), torch.zeros(1, 4, 3), 1)
