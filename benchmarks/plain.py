@@ -6,6 +6,7 @@ It starts from a copy of this package's model, so that the two can be checked ag
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 from unittest import mock
 
 import torch
@@ -56,7 +57,7 @@ class PlainMV3DMAE(nn.Module):
     def __init__(self, model: MaskedAutoencoder) -> None:
         super().__init__()
         self.mae = ViTMAEForPreTraining.from_pretrained(str(model.pretrained), layer_norm_eps=1e-6)
-        blocks = self.mae.vit.layers
+        blocks: Any = self.mae.vit.layers
         for _ in model.backbone.added_blocks:
             block = copy.deepcopy(blocks[-1])
             for output in (block.attention.o_proj, block.mlp.fc2):

@@ -1,4 +1,4 @@
-"""Hooks that let a test watch, stall or damage a real training process. Used by `custom_imports`."""
+"""Hooks, loaded by `custom_imports`, that watch, stall or damage a real training process."""
 
 import os
 import time

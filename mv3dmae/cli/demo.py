@@ -24,7 +24,8 @@ def run(args: argparse.Namespace) -> None:
 
     folder = args.work_dir / time.strftime("%Y%m%d_%H%M%S")
     picture_path = args.work_dir / "reconstruction.png"
-    previous, metrics = None, {}
+    previous = None
+    metrics: dict[str, float] = {}
     for number, (name, title) in enumerate(STAGES.items(), 1):
         print(f"\n[{number}/{len(STAGES)}] {title}", flush=True)
         cfg = load_config(name, {"work_dir": str(folder / name), "load_from": previous})

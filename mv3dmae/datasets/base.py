@@ -70,7 +70,7 @@ class ShapeDataset(Dataset[dict[str, Any]]):
             listing = keep_named(listing, names)
         self.up_axis = up_axis or listing.up_axis
         check_choice("up_axis", self.up_axis, TO_Y_UP)
-        self.metainfo = {"classes": list(listing.classes), "up_axis": self.up_axis}
+        self.metainfo: dict[str, Any] = {"classes": list(listing.classes), "up_axis": self.up_axis}
         self.shapes = cut_split(listing, split, val_fraction, per_class)
         if not self.shapes:
             cause = "has too few shapes to cut one" if listing.shapes else "has no shapes for it"

@@ -1,7 +1,6 @@
 """HDF5 files that hold `data` (n, N, 3) and `label` (n,) or (n, 1)."""
 
 from functools import partial
-from operator import getitem
 from pathlib import Path
 
 import h5py
@@ -25,6 +24,6 @@ def read_hdf5_shapes(path: Path, num_classes: int) -> list[Shape]:
     if not np.isfinite(clouds).all() or not np.isin(labels, range(num_classes)).all():
         raise InputError(f"{path}: needs finite points and labels from 0 to {num_classes - 1}.")
     return [
-        Shape(f"{path.stem}/{i:05d}", int(label), partial(getitem, clouds, i))
+        Shape(f"{path.stem}/{i:05d}", int(label), partial(np.asarray, clouds[i]))
         for i, label in enumerate(labels)
     ]

@@ -59,7 +59,7 @@ class ModelNetFewShot(ShapeDataset):
         super().__init__(**dataset)
 
     def list_shapes(self, split: Literal["train", "test"]) -> Listing:
-        shapes = {}
+        shapes: dict[str, Shape] = {}
         for path in (self.root / f"{fold}.pkl" for fold in self.folds):
             if not path.is_file():
                 raise self.missing(f"{path} is missing")

@@ -108,7 +108,9 @@ def _helper_variables(path: Path) -> set[str]:
     """
     if path.suffix != ".py":
         return set()
-    inherited, read, written = set(), set(), set()
+    inherited: set[str] = set()
+    read: set[str] = set()
+    written: set[str] = set()
     for base in Config._get_base_files(str(path)):
         inherited |= _helper_variables(Path(Config._get_cfg_path(base, str(path))[0]))
     for node in ast.walk(ast.parse(path.read_bytes())):

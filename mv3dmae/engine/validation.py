@@ -99,7 +99,8 @@ def _check(node: Any, path: str, rule: Any, *, foreign: bool = False) -> None:
         if not (name := node.get("type", default)):
             raise InputError(f"{path[:-1]} needs a 'type'; it has {', '.join(map(str, node))}.")
         keys = _arguments(_resolve(name, rule, path, foreign))
-        keys = keys and {*keys, "type", *HANDLED_BY_RUNNER.get(rule.name, ())}
+        if keys is not None:
+            keys |= {"type", *HANDLED_BY_RUNNER.get(rule.name, ())}
     else:
         keys = _arguments(rule) if inspect.isclass(rule) else rule
     if keys is not None:
@@ -136,18 +137,15 @@ def _resolve(name: Any, where: Registry, path: str, foreign: bool = False) -> An
 
 def _arguments(factory: Any) -> set[str] | None:
     """Name the keywords that a class takes, its bases' too if it passes some on; None for any."""
-    names = {"type"}
-    owners = (
-        [c for c in factory.__mro__[:-1] if "__init__" in vars(c)]
-        if inspect.isclass(factory)
-        else None
-    )
-    for function in [factory] if owners is None else [owner.__init__ for owner in owners]:
+    names: set[str] = set()
+    lineage = factory.__mro__[:-1] if inspect.isclass(factory) else ()
+    constructors = [vars(owner)["__init__"] for owner in lineage if "__init__" in vars(owner)]
+    for function in constructors or [factory]:
         parameters = inspect.signature(function).parameters.values()
         names |= {p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
         if all(p.kind != p.VAR_KEYWORD for p in parameters):
             return names - {"self"}
-    return names if owners == [] else None
+    return None
 
 
 def _check_optim_wrapper(config: Mapping[str, Any]) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from mv3dmae.errors import InputError
 from mv3dmae.evaluation.metrics import accuracies
 from mv3dmae.models import BaseTask, Classifier
@@ -43,5 +45,5 @@ class VotingProbe:
             batches[:] = eval_batches(len(self.loader.dataset), self.batch_size, repeat=vote)
             title = f"Vote {vote}/{self.votes}"
             passes.append(extract_features(model, self.loader, title, model.tensor))
-        predicted = sum(logits for logits, _ in passes).argmax(1)
+        predicted = np.sum([logits for logits, _ in passes], axis=0).argmax(1)
         return {f"voted/{k}": v for k, v in accuracies(predicted, passes[0].labels).items()}

@@ -116,7 +116,8 @@ def test_a_picture_of_a_view_finds_its_shape(encoder):
     "text",
     [
         "a.jpg,cup\nsub/b.png,night_stand\n",
-        "\ufeffMy photos\r\n\r\nfile;note;class\r\na.jpg;x;Cup\r\nc.jpg;y;\r\nsub\\b.png;z;NIGHT_STAND\r\n",
+        "\ufeffMy photos\r\n\r\nfile;note;class\r\n"
+        "a.jpg;x;Cup\r\nc.jpg;y;\r\nsub\\b.png;z;NIGHT_STAND\r\n",
         'file\tclass\n"a.jpg"\t cup \nsub/b.png\tnight_stand',
         "a.jpg,cup,,\nsub/b.png,night_stand,,\n,,,\n",
     ],

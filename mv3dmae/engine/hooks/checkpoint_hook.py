@@ -54,7 +54,7 @@ class CheckpointHook(Hook):
         self.folder, self.saved_at, self.training = Path(runner.work_dir), time.monotonic(), True
         self.usual_handler = signal.getsignal(signal.SIGTERM)
         # Agreeing over gloo keeps the GPUs out of it.
-        self.group = dist.new_group(backend="gloo") if is_distributed() else None
+        self.group: Any = dist.new_group(backend="gloo") if is_distributed() else None
         if is_main_process():
             for leftover in self.folder.glob(f".*{PARTIAL_SUFFIX}"):
                 leftover.unlink()

@@ -67,6 +67,7 @@ class BackProjection(nn.Module):
     def hidden_points(tokens: Tokens) -> Tensor:
         """Return (B, V, N), true where a nearer surface covers a point that another view sees."""
         assert tokens.views is not None and tokens.point_pixels is not None
+        assert tokens.point_depths is not None
         rows, columns = tokens.point_pixels.unbind(-1)
         surface = tokens.views.flatten(2).gather(2, rows * tokens.views.shape[-1] + columns)
         hidden = surface - VISIBILITY_TOLERANCE > tokens.point_depths

@@ -81,6 +81,7 @@ class MultiViewTokenizer(nn.Module):
 
     def _grey_weights(self) -> tuple[Tensor, Tensor]:
         """Fold the copy into three channels and their normalisation into the patch weights."""
+        assert self.patch_embed.bias is not None
         scaled = self.patch_embed.weight.flatten(2) / self.pixel_std
         return scaled.sum(1), -(scaled * self.pixel_mean).sum((1, 2)) + self.patch_embed.bias
 
