@@ -76,8 +76,8 @@ class PlainMV3DMAE(nn.Module):
         tokens = (patches + positions).unflatten(0, (-1, self.renderer.num_views))
         return self.group_attention(tokens).flatten(0, 1) - positions
 
-    def forward(self, points: Tensor, visible: Tensor, *, bfloat16: bool) -> Tensor:
-        """Return the loss for points (B, N, 3) with the patches `visible` (B, V, K) shown."""
+    def forward(self, points: Tensor, visible: Tensor, *, bfloat16: bool) -> dict[str, Tensor]:
+        """Return the loss terms for points (B, N, 3) with the patches `visible` (B, V, K) shown."""
         mean, std = (points.new_tensor(v).view(3, 1, 1) for v in (IMAGENET_MEAN, IMAGENET_STD))
         views = dense_render(self.renderer, points)
         images = views.flatten(0, 1)[:, None].expand(-1, 3, -1, -1)
@@ -89,4 +89,5 @@ class PlainMV3DMAE(nn.Module):
             code = self.shape_encoder(predicted.mean(1).view_as(views))
         errors = self.mae.patchify(predicted - images.detach()).square().mean(-1)
         mse = (errors * output.mask).sum() / output.mask.sum()
-        return mse + self.chamfer_weight * dense_chamfer(self.point_decoder(code), points).mean()
+        chamfer = dense_chamfer(self.point_decoder(code), points).mean()
+        return {"loss_2d": mse, "loss_3d": self.chamfer_weight * chamfer}

@@ -23,7 +23,7 @@ from mv3dmae.structures.geometry import normalize
 from .plain import PlainMV3DMAE
 
 CONFIG = "mv3dmae_vit-base-p16_4xb4-coslr-300e_shapenet55"
-LOSS_TOLERANCE = 0.02  # bfloat16 against float32.
+LOSS_TOLERANCE = 0.01  # For each term, between bfloat16 and float32.
 
 
 def main() -> None:
@@ -50,9 +50,9 @@ def main() -> None:
         torch.optim.AdamW([p for p in net.parameters() if p.requires_grad], lr=0, fused=True)
         for net in (model, plain)
     )
-    rows: dict[str, tuple[Callable[[], Tensor], torch.optim.Optimizer]] = {
+    rows: dict[str, tuple[Callable[[], dict[str, Tensor]], torch.optim.Optimizer]] = {
         f"mv3dmae, {resolve_precision('auto', device)}": (
-            lambda: model.parse_losses(model(points, samples, "loss"))[0],
+            lambda: model(points, samples, "loss"),
             ours,
         ),
         "plain, fp32": (lambda: plain(points, visible, bfloat16=False), theirs),
@@ -63,21 +63,22 @@ def main() -> None:
     for _ in range(1 + args.repeats):
         for name, (compute_loss, optimizer) in rows.items():
             start = time.perf_counter()
-            loss = compute_loss()
-            loss.backward()
+            terms = compute_loss()
+            torch.stack(list(terms.values())).sum().backward()
             optimizer.step()
             optimizer.zero_grad()
-            losses[name] = loss.item()  # Also waits for a GPU.
+            losses[name] = [term.item() for term in terms.values()]  # Also waits for a GPU.
             seconds[name].append(time.perf_counter() - start)
-    if max(losses.values()) > (1 + LOSS_TOLERANCE) * min(losses.values()):
+    if any(max(t) > (1 + LOSS_TOLERANCE) * min(t) for t in zip(*losses.values(), strict=True)):
         raise SystemExit(f"The losses disagree: {losses}")
 
     medians = {name: statistics.median(times[1:]) for name, times in seconds.items()}
     print(f"{device}, {torch.get_num_threads()} threads, {args.batch_size} shapes a step")
-    print(f"{'':<16}{'loss':>8}{'s a step':>10}{'ratio':>8}")
+    print(f"{'':<16}{'MSE':>9}{'25 x CD':>9}{'s a step':>10}{'ratio':>8}")
     for name, median in medians.items():
         ratio = median / next(iter(medians.values()))
-        print(f"{name:<16}{losses[name]:>8.4f}{median:>10.2f}{ratio:>8.2f}")
+        mse, chamfer = losses[name]
+        print(f"{name:<16}{mse:>9.5f}{chamfer:>9.4f}{median:>10.2f}{ratio:>8.2f}")
 
 
 if __name__ == "__main__":

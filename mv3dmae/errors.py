@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A file, config or argument that the user gave cannot be used."""
 
 
+class DamagedFileError(InputError):
+    """A file is cut short or garbled, so trying it again cannot help."""
+
+
 class TrainingError(RuntimeError):
     """A run cannot go on; its checkpoints are intact."""
 

@@ -46,13 +46,15 @@ class RecordGradients(Hook):
 
 @HOOKS.register_module()
 class Poison(Hook):
-    """At `step`, put a NaN in the input or, leaving the loss finite, in a gradient."""
+    """At `step`, put a NaN in the last rank's input or, with a finite loss, in a gradient."""
 
     def __init__(self, step, where):
         self.step, self.where = step, where
 
     def before_train_iter(self, runner, batch_idx, data_batch=None):
-        if runner.iter + 1 == self.step and self.where == "input":
+        if runner.iter + 1 != self.step or runner.rank != runner.world_size - 1:
+            return
+        if self.where == "input":
             data_batch["inputs"]["points"][0][0] = torch.nan
-        elif runner.iter + 1 == self.step:
+        else:
             runner.task.backbone.norm.bias.register_hook(lambda grad: grad * torch.nan)

@@ -4,6 +4,7 @@ _base_ = [
     "../_base_/default_runtime.py",
 ]
 
+load_from = "work_dirs/mv3dmae_deit-tiny-p16_1xb16-coslr-2e_modelnet40"
 train_dataloader = val_dataloader = None
 test_cfg = dict(linear_svm=dict(standardize=True))
 test_evaluator = []

@@ -11,10 +11,12 @@ import numpy as np
 from mmengine.config import Config
 
 from mv3dmae.engine import Runner
-from mv3dmae.engine.checkpoint import find_checkpoint, to_plain
+from mv3dmae.engine.checkpoint import checkpoint_stamp, to_plain
 from mv3dmae.engine.config import drop_stage
 from mv3dmae.engine.data import build_loader
 from mv3dmae.engine.features import extract_features
+from mv3dmae.engine.hand_over import read_earlier_stage
+from mv3dmae.errors import InputError
 from mv3dmae.evaluation import Features
 from mv3dmae.evaluation.few_shot import Episode, draw_episodes
 from mv3dmae.evaluation.linear_svm import svm_scorer
@@ -42,6 +44,20 @@ def make_episodes(
         return Episode(support, asked, fold)
 
     return {(w, s): [read(f"{w}way_{s}shot/{i}") for i in range(count)] for w, s in settings}
+
+
+def refuse_seen_labels(cfg: Config, episode: Episode) -> None:
+    """Refuse to start from weights that were trained with labels of the data set's classes."""
+    if not cfg.get("load_from"):
+        return
+    path, checkpoint = read_earlier_stage(cfg.load_from)
+    dataset = {**_subset(cfg.test_dataloader.dataset, "test", [episode]), "names": None}
+    seen = set(checkpoint["classes"]) & set(DATASETS.build(dataset).metainfo["classes"])
+    if seen and "head" in checkpoint["config"].get("model", ()):
+        raise InputError(
+            f"{path} was trained with labels such as '{min(seen)}', so the result would not be "
+            "few-shot. Start from a pre-training checkpoint, or from 'none'."
+        )
 
 
 def linear_accuracies(runner: Runner, episodes: Sequence[Episode]) -> list[float]:
@@ -73,7 +89,7 @@ def finetuned_result(cfg: Config, episode: Episode) -> dict[str, Any]:
         loader.dataset = _subset(loader.dataset, split, [episode])
     cfg.merge_from_dict({"default_hooks.checkpoint": None})
     # Named after all that it depends on, so that a stored result is never a stale one.
-    start = cfg.get("load_from") and find_checkpoint(cfg.load_from).stat().st_mtime_ns
+    start = checkpoint_stamp(cfg.get("load_from"))
     key = hashlib.sha256(json.dumps([to_plain(cfg.to_dict()), start]).encode()).hexdigest()[:12]
     cfg.work_dir = str(Path(cfg.work_dir) / f"episode_{key}")
     stored = Path(cfg.work_dir) / "result_test.json"

@@ -18,7 +18,7 @@ from mv3dmae.models import BaseTask, Segmentor
 from mv3dmae.models.precision import Precision
 from mv3dmae.registry import MODELS, TRANSFORMS
 from mv3dmae.structures import ShapeSample
-from mv3dmae.structures.geometry import TO_Y_UP, UpAxis, normalize
+from mv3dmae.structures.geometry import TO_Y_UP, UpAxis, to_model_frame
 
 Shape = str | Path | np.ndarray | torch.Tensor
 
@@ -66,6 +66,7 @@ class Inferencer:
 
         Returns:
             One sample for each input, with the task's `pred_` fields; `pred_class` is a name.
+            A segmentation also has the `points` that it labels, in the input's frame.
         """
         up = up or self.up_axis
         check_choice("up axis", up, TO_Y_UP)
@@ -76,28 +77,38 @@ class Inferencer:
         shapes = [inputs] if isinstance(inputs, Shape) else list(inputs)
         samples = []
         for start in range(0, len(shapes), batch_size):
-            clouds = [self._prepare(shape, up) for shape in shapes[start : start + batch_size]]
-            blanks = [ShapeSample(metainfo={"seed": 0}, **known) for _ in clouds]
-            samples += self.model.val_step({"inputs": {"points": clouds}, "data_samples": blanks})
+            originals = [_read(shape) for shape in shapes[start : start + batch_size]]
+            batch = {
+                "inputs": {"points": [self._prepare(points, up) for points in originals]},
+                "data_samples": [ShapeSample(metainfo={"seed": 0}, **known) for _ in originals],
+            }
+            for points, sample in zip(originals, self.model.val_step(batch), strict=True):
+                if "pred_pts_seg" in sample:
+                    sample.points = torch.from_numpy(points)
+                samples.append(sample)
         for sample in samples:
             if isinstance(sample.get("pred_label"), int):
                 sample.pred_class = self.classes[sample.pred_label]
         return samples
 
-    def _prepare(self, shape: Shape, up: UpAxis) -> torch.Tensor:
-        if isinstance(shape, str | Path):
-            points = read_points(Path(shape))
-        else:
-            points = torch.as_tensor(shape).detach().cpu().double().numpy()
-        if points.ndim != 2 or points.shape[1] != 3 or not points.size:
-            raise InputError(f"Expected points of shape (N, 3), got {points.shape}.")
-        if not np.isfinite(points).all():
-            raise InputError("The points are not all finite.")
-        results = {"points": normalize(points) @ TO_Y_UP[up]}
+    def _prepare(self, points: np.ndarray, up: UpAxis) -> torch.Tensor:
+        results = {"points": to_model_frame(points, up)}
         with seeded(mix_seed(0)):
             for transform in self.transforms:
                 results = transform(results)
         return torch.as_tensor(results["points"], dtype=torch.float32)
+
+
+def _read(shape: Shape) -> np.ndarray:
+    if isinstance(shape, str | Path):
+        points = read_points(Path(shape))
+    else:
+        points = torch.as_tensor(shape).detach().cpu().double().numpy()
+    if points.ndim != 2 or points.shape[1] != 3 or not points.size:
+        raise InputError(f"Expected points of shape (N, 3), got {points.shape}.")
+    if not np.isfinite(points).all():
+        raise InputError("The points are not all finite.")
+    return points
 
 
 def _build(checkpoint: Checkpoint) -> tuple[BaseTask, list[Any]]:

@@ -21,7 +21,9 @@ def read_rows(run: Path) -> list[Row]:
     """Read a run's log, joined over its resumes in order of time."""
     files = [run] if run.is_file() else sorted(run.rglob("scalars.json"))
     rows = []
-    for line in (line for file in files for line in file.read_text("utf-8").splitlines()):
+    for line in (
+        line for file in files for line in file.read_text("utf-8", "replace").splitlines()
+    ):
         with suppress(json.JSONDecodeError):  # A killed run can leave half a line.
             rows.append(json.loads(line))
     rows = [row for row in rows if isinstance(row, dict) and "step" in row]

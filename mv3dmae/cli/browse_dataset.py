@@ -18,9 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import numpy as np
     import torch
+    from mmengine.dataset import pseudo_collate
 
     from mv3dmae.engine.data import build_loader
     from mv3dmae.engine.validation import validate_config
+    from mv3dmae.models.data_preprocessor import ShapePreprocessor
+    from mv3dmae.models.renderers.missing_views import render_inputs
     from mv3dmae.registry import MODELS
     from mv3dmae.visualization import draw_samples, save_picture
 
@@ -30,7 +33,9 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"The config has no {args.phase}_dataloader; choose another --phase.")
     if not 1 <= args.number <= 200:
         raise InputError(f"--number must be from 1 to 200, not {args.number}.")
-    dataset = build_loader(cfg[f"{args.phase}_dataloader"]).dataset
+    loader = cfg[f"{args.phase}_dataloader"]
+    loader.dataset.setdefault("split", args.phase)
+    dataset = build_loader(loader).dataset
     renderer_cfg = cfg.model.get("tokenizer", cfg.model).get("renderer")
     renderer = renderer_cfg and MODELS.build(renderer_cfg)
     samples = []
@@ -40,7 +45,8 @@ def run(args: argparse.Namespace) -> None:
         sample.points = item["inputs"]["points"]
         if renderer:
             with torch.no_grad():
-                sample.views = renderer(sample.points[None])[0]
+                inputs = ShapePreprocessor()(pseudo_collate([item]))["inputs"]
+                sample.views = render_inputs(renderer, inputs)[0]
         samples.append(sample)
     save_picture(draw_samples(samples, dataset.metainfo["classes"]), args.out)
     print(args.out)

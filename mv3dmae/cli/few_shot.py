@@ -7,24 +7,28 @@ from pathlib import Path
 from mv3dmae.errors import InputError
 
 from .options import (
+    add_checkpoint_argument,
     add_config_arguments,
     add_run_arguments,
     apply_run_arguments,
     leave_together,
     positive,
     read_config,
+    set_load_from,
 )
+
+NOT_ABOUT_THE_LAYOUT = ("pipeline", "crop", "missing_views")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_arguments(parser)
-    parser.add_argument(
-        "checkpoint", nargs="?", help="default: the config's load_from; 'none' for the 2D weights"
-    )
+    add_checkpoint_argument(parser)
     add_run_arguments(parser)
     parser.add_argument("--ways", type=positive, nargs="+", default=[5, 10], help="classes")
     parser.add_argument("--shots", type=positive, nargs="+", default=[10, 20])
-    parser.add_argument("--queries", type=positive, default=20, help="test shapes of each class")
+    parser.add_argument(
+        "--queries", type=positive, default=20, help="test shapes a class, if drawn"
+    )
     parser.add_argument("--episodes", type=positive, default=10)
     parser.add_argument("--seed", type=int, default=0, help="of the drawn episodes")
     parser.add_argument("--folds", metavar="DIR", help="use the published folds in DIR")
@@ -36,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
     from mv3dmae.apis import few_shot
     from mv3dmae.engine import Runner
     from mv3dmae.engine.checkpoint import to_plain
-    from mv3dmae.engine.config import drop_stage
+    from mv3dmae.engine.config import drop_stage, main_datasets
     from mv3dmae.engine.validation import validate_config
     from mv3dmae.fileio.atomic import write_json
 
@@ -45,20 +49,13 @@ def run(args: argparse.Namespace) -> None:
     validate_config(cfg.to_dict())
     if min(args.ways) < 2 or args.seed < 0:
         raise InputError("--ways must be at least 2, and --seed at least 0.")
-    if args.checkpoint:
-        cfg.load_from = None if args.checkpoint.lower() == "none" else args.checkpoint
+    set_load_from(cfg, args.checkpoint)
+    if args.folds:
+        for dataset in main_datasets(cfg).values():
+            kept = {key: dataset[key] for key in NOT_ABOUT_THE_LAYOUT if key in dataset}
+            dataset.clear()
+            dataset.update(kept, type="ModelNetFewShot", data_root=args.folds)
     fine_tune = cfg.model.type == "Classifier"
-    for loader in (
-        (cfg.train_dataloader, cfg.test_dataloader) if fine_tune else (cfg.test_dataloader,)
-    ):
-        if args.folds:
-            pipeline = loader.dataset.get("pipeline", [])
-            loader.dataset = {
-                "type": "ModelNetFewShot",
-                "data_root": args.folds,
-                "pipeline": pipeline,
-            }
-
     by_setting = few_shot.make_episodes(
         cfg.test_dataloader.dataset,
         list(itertools.product(args.ways, args.shots)),
@@ -67,10 +64,14 @@ def run(args: argparse.Namespace) -> None:
         queries=args.queries,
     )
     episodes = [episode for group in by_setting.values() for episode in group]
+    few_shot.refuse_seen_labels(cfg, episodes[0])
     if fine_tune:
         results = [few_shot.finetuned_result(cfg, episode) for episode in episodes]
         accuracies = [result["metrics"]["accuracy"] for result in results]
-        record = results[-1] | {"config": to_plain(cfg.to_dict())}
+        record = results[-1] | {
+            "config": to_plain(cfg.to_dict()),
+            "checkpoint": cfg.get("load_from"),
+        }
     else:
         drop_stage(cfg, "train")
         drop_stage(cfg, "val")

@@ -17,7 +17,7 @@ def run(args: argparse.Namespace) -> None:
 
     from mv3dmae.datasets.modelnet import MODELNET40
     from mv3dmae.datasets.shapenet_part import PARTS
-    from mv3dmae.engine.config import fit_head
+    from mv3dmae.engine.prepare import fit_head
     from mv3dmae.engine.validation import validate_config
     from mv3dmae.registry import MODELS
     from mv3dmae.structures import ShapeSample

@@ -26,6 +26,15 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
     add_override_arguments(parser)
 
 
+def add_checkpoint_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "checkpoint",
+        nargs="?",
+        help="a file or a work directory, in place of the config's load_from; 'none' for the 2D "
+        "weights",
+    )
+
+
 def add_override_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data-root", metavar="DIR", help="the data set's folder, or a folder of data sets"
@@ -72,9 +81,27 @@ def read_config(args: argparse.Namespace, config: str | None = None) -> "Config"
 def apply_run_arguments(cfg: "Config", args: argparse.Namespace) -> None:
     """Put the flags of `add_run_arguments` into the config."""
     # Without this, ranks started by a bare torchrun would each train alone in one directory.
-    launcher = args.launcher or ("pytorch" if "TORCHELASTIC_RUN_ID" in os.environ else None)
+    launcher = args.launcher or ("pytorch" if "TORCHELASTIC_RUN_ID" in os.environ else "none")
     flags = {"work_dir": args.work_dir, "precision": args.precision, "launcher": launcher}
     cfg.merge_from_dict({key: value for key, value in flags.items() if value})
+
+
+def set_load_from(cfg: "Config", location: str | None) -> None:
+    """Let a given checkpoint, or `none`, replace the config's `load_from`."""
+    if location:
+        cfg.load_from = None if location.lower() == "none" else location
+
+
+def keep_only_test(cfg: "Config", checkpoint: str | None) -> None:
+    """Drop training and validation, and choose the weights to test."""
+    from mv3dmae.engine.config import drop_stage
+
+    if cfg.get("train_cfg") is not None and not checkpoint:
+        # Its `load_from` is what the training starts from, not what it gives.
+        raise InputError("Name the checkpoint or work directory after the config.")
+    set_load_from(cfg, checkpoint)
+    drop_stage(cfg, "train")
+    drop_stage(cfg, "val")
 
 
 def leave_together() -> None:

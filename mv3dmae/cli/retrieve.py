@@ -5,14 +5,22 @@ from pathlib import Path
 
 from mv3dmae.errors import InputError
 
-from .options import add_config_arguments, add_run_arguments, open_runner, positive, read_config
+from .options import (
+    add_checkpoint_argument,
+    add_config_arguments,
+    add_run_arguments,
+    keep_only_test,
+    open_runner,
+    positive,
+    read_config,
+)
 
 ROWS_PER_PICTURE = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_arguments(parser)
-    parser.add_argument("checkpoint", nargs="?", help="without one, the config's 2D weights")
+    add_checkpoint_argument(parser)
     add_run_arguments(parser)
     queries = parser.add_mutually_exclusive_group(required=True)
     queries.add_argument("--photos", nargs="+", type=Path, metavar="PATH", help="files or folders")
@@ -29,7 +37,6 @@ def run(args: argparse.Namespace) -> None:
     import numpy as np
 
     from mv3dmae.apis.retrieval import PhotoSearch
-    from mv3dmae.engine.config import drop_stage
     from mv3dmae.evaluation.retrieval import retrieval_metrics
     from mv3dmae.fileio.atomic import write_json
     from mv3dmae.fileio.photos import find_photos, read_photo, read_photo_labels
@@ -37,9 +44,7 @@ def run(args: argparse.Namespace) -> None:
     from mv3dmae.visualization import save_picture
 
     cfg = read_config(args)
-    drop_stage(cfg, "train")
-    drop_stage(cfg, "val")
-    cfg.load_from = args.checkpoint
+    keep_only_test(cfg, args.checkpoint)
     with open_runner(cfg, args) as runner:
         model, gallery = runner.task, runner.test_dataloader
         if not isinstance(model, Embedder):

@@ -38,14 +38,16 @@ def run(args: argparse.Namespace) -> None:
     for cfg in configs.values():
         validate_config(cfg.to_dict())
     results: dict[str, list[dict[str, float]]] = {name: [] for name in configs}
-    # Nothing in a test is random, so its seeds would only repeat one figure.
-    for seed in args.seeds[:1] if args.checkpoint else dict.fromkeys(args.seeds):
+    for seed in dict.fromkeys(args.seeds):
         for name, cfg in configs.items():
+            trains = cfg.get("train_cfg") is not None and not args.checkpoint
             start = args.checkpoint or cfg.get("load_from")
             if start and not args.checkpoint and Path(start).name in configs:
                 start = str(args.work_dir / Path(start).name / f"seed_{seed}")
+            elif results[name] and not trains:
+                continue  # Nothing in a test is random, so more seeds would repeat one figure.
             folder = args.work_dir / name / f"seed_{seed}"
-            results[name].append(_run_once(args, cfg, start, seed, folder))
+            results[name].append(_run_once(args, cfg, start, trains, seed, folder))
     table = markdown_table(results)
     with atomic_write(args.work_dir / "table.md") as file:
         file.write(table.encode())
@@ -56,17 +58,27 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _run_once(
-    args: argparse.Namespace, cfg: "Config", start: str | None, seed: int, folder: Path
+    args: argparse.Namespace,
+    cfg: "Config",
+    start: str | None,
+    trains: bool,
+    seed: int,
+    folder: Path,
 ) -> dict[str, float]:
-    from mv3dmae.engine.checkpoint import to_plain
+    from mv3dmae.engine.checkpoint import checkpoint_stamp, to_plain
     from mv3dmae.fileio.atomic import write_json
 
-    trains = cfg.get("train_cfg") is not None and not args.checkpoint
-    settings = {"config": to_plain(cfg.to_dict()), "start": start, "trains": trains}
+    settings = {
+        "config": to_plain(cfg.to_dict()),
+        "start": checkpoint_stamp(start),
+        "trains": trains,
+    }
     stored_settings, result = folder / "settings.json", folder / "result_test.json"
     begun = result.exists() or any(folder.glob("*.pth"))
     if begun and _read_json(stored_settings) != settings:
-        raise InputError(f"{folder} was run with other settings; choose another --work-dir.")
+        raise InputError(
+            f"{folder} was run with other settings or weights; choose another --work-dir."
+        )
     if result.exists():
         print(f"{folder} is finished.")
     else:
@@ -82,7 +94,7 @@ def _run_once(
                 args.ranks, ["train", config, "--resume", "--load-from", start or "none", *flags]
             )
         tested = str(folder) if trains else start
-        _launch(args.ranks, ["test", config, *([tested] if tested else []), *flags])
+        _launch(args.ranks, ["test", config, tested or "none", *flags])
     return _read_json(result)["metrics"]
 
 

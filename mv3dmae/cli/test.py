@@ -5,16 +5,19 @@ from pathlib import Path
 
 from mv3dmae.errors import InputError
 
-from .options import add_config_arguments, add_run_arguments, open_runner, read_config
+from .options import (
+    add_checkpoint_argument,
+    add_config_arguments,
+    add_run_arguments,
+    keep_only_test,
+    open_runner,
+    read_config,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_arguments(parser)
-    parser.add_argument(
-        "checkpoint",
-        nargs="?",
-        help="a checkpoint or a work directory; a linear-SVM config without one scores 2D weights",
-    )
+    add_checkpoint_argument(parser)
     add_run_arguments(parser)
     parser.add_argument("--out", type=Path, metavar="FILE.json", help="also write the result here")
     parser.add_argument(
@@ -30,7 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mv3dmae.engine.config import drop_stage
     from mv3dmae.engine.hooks import PredictionHook
     from mv3dmae.fileio.atomic import write_json
 
@@ -40,9 +42,9 @@ def run(args: argparse.Namespace) -> None:
     wants_predictions = args.out_item == "pred"
     if wants_predictions and not (args.out and cfg.get("test_evaluator")):
         raise InputError("--out-item pred needs --out, and a config with a test_evaluator.")
-    drop_stage(cfg, "train")
-    drop_stage(cfg, "val")
-    cfg.load_from = args.checkpoint
+    if (args.show or args.show_dir) and not cfg.get("test_evaluator"):
+        raise InputError("A linear-SVM config has no predictions to draw.")
+    keep_only_test(cfg, args.checkpoint)
     if args.tta and cfg.get("test_cfg") is not None:
         cfg.test_cfg.setdefault("voting", {})
     if args.show or args.show_dir:

@@ -2,7 +2,13 @@
 
 import argparse
 
-from .options import add_config_arguments, add_run_arguments, open_runner, read_config
+from .options import (
+    add_config_arguments,
+    add_run_arguments,
+    open_runner,
+    read_config,
+    set_load_from,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         const=True,
         metavar="PATH",
-        help="continue from PATH, or from the work directory's last whole checkpoint",
+        help="continue from a file, or from the last whole checkpoint of this or the given run",
     )
     parser.add_argument(
         "--load-from",
@@ -32,8 +38,7 @@ def run(args: argparse.Namespace) -> None:
     cfg = read_config(args)
     if args.resume:
         cfg.resume = True if args.resume == "auto" else args.resume
-    if args.load_from:
-        cfg.load_from = None if args.load_from.lower() == "none" else args.load_from
+    set_load_from(cfg, args.load_from)
     if args.auto_scale_lr:
         cfg.merge_from_dict({"auto_scale_lr.enable": True})
     if args.no_validate:

@@ -15,7 +15,7 @@ from mv3dmae.fileio import read_points
 from mv3dmae.fileio.cache import centred_points, quick_copies
 from mv3dmae.registry import TRANSFORMS
 from mv3dmae.structures import ShapeSample
-from mv3dmae.structures.geometry import TO_Y_UP, UpAxis, normalize
+from mv3dmae.structures.geometry import TO_Y_UP, UpAxis, normalize, to_model_frame
 
 from .splits import SPLITS, Listing, Split, cut_split, keep_named, name_seed
 from .transforms.points import Results, keep_points
@@ -61,8 +61,6 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         for setting, share in (("val_fraction", val_fraction), ("crop", crop)):
             if not 0 <= share < 1:
                 raise InputError(f"{setting} must be at least 0 and below 1, not {share}.")
-        if per_class is not None and per_class < 1:
-            raise InputError(f"per_class must be at least 1, not {per_class}.")
         self.root, self.split = Path(data_root).expanduser(), split
         self.mesh_points, self.crop, self.missing_views = mesh_points, crop, missing_views
         listing = self.list_shapes("test" if split == "test" else "train")
@@ -129,7 +127,7 @@ class ShapeDataset(Dataset[dict[str, Any]]):
     def __getitem__(self, index: int) -> dict[str, Any]:
         name, label, _ = self.shapes[index]
         results = self.read(index)
-        results["points"] = normalize(results["points"]) @ TO_Y_UP[self.up_axis]
+        results["points"] = to_model_frame(results["points"], self.up_axis)
         if self.crop:
             results = _crop(results, self.crop, name_seed(name))
         for transform in self.transforms:

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
+from mv3dmae.errors import InputError
 from mv3dmae.fileio import POINT_SUFFIXES
 from mv3dmae.registry import DATASETS
 
 from .base import ShapeDataset
 from .splits import Listing, Shape
+
+VAL_FOLDERS = ("val", "valid", "validation")
 
 
 @DATASETS.register_module()
@@ -31,16 +34,30 @@ def subfolders(folder: Path) -> dict[str, Path]:
 
 
 def list_class_folders(root: Path, classes: Sequence[str], split: str) -> Listing:
-    """List the files of `root/CLASS/split`; the split's folder may be in any letter case."""
-    shapes = [
-        Shape(f"{name}/{path.name}", label, path)
-        for label, name in enumerate(classes)
-        for folder in subfolders(root / name).values()
-        if folder.name.lower() == split
-        for path in _visible(folder)
-        if path.suffix.lower() in POINT_SUFFIXES and path.stem.lower() not in ("readme", "license")
-    ]
-    return Listing(shapes, classes, "z")
+    """List the files of `root/CLASS/split`, and for `train` those of any `val` folder too."""
+    shapes, val_names = [], set()
+    for label, name in enumerate(classes):
+        for folder in subfolders(root / name).values():
+            is_val = folder.name.lower() in VAL_FOLDERS
+            if ("train" if is_val else folder.name.lower()) == split:
+                prefix = f"{name}/val" if is_val else name
+                found = [Shape(f"{prefix}/{path.name}", label, path) for path in _shapes_in(folder)]
+                shapes += found
+                val_names |= {shape.name for shape in found if is_val}
+    return Listing(shapes, classes, "z", val_names)
+
+
+def _shapes_in(folder: Path) -> list[Path]:
+    by_stem: dict[str, Path] = {}
+    for path in sorted(_visible(folder)):
+        if path.suffix.lower() not in POINT_SUFFIXES or path.stem.lower() in ("readme", "license"):
+            continue
+        if by_stem.setdefault(path.stem, path) != path:
+            raise InputError(
+                f"{by_stem[path.stem]} and {path.name} look like one shape in two formats, which "
+                "would be counted twice and could leak into validation. Keep one format."
+            )
+    return list(by_stem.values())
 
 
 def _has_splits(folder: Path) -> bool:

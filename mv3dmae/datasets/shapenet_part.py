@@ -80,8 +80,12 @@ https://github.com/charlesq34/pointnet2)."""
         _, label, source = self.shapes[index]
         assert isinstance(source, Path)
         table = np.load(self.copies[source])
-        labels, counts = table[:, 3].astype(np.int64), list(PARTS.values())
-        first, last = sum(counts[:label]), sum(counts[: label + 1]) - 1
-        if labels.min() < first or labels.max() > last:
+        category = self.metainfo["classes"][label]
+        first = sum(list(PARTS.values())[: list(PARTS).index(category)])
+        parts = table[:, 3].astype(np.int64) - first
+        if parts.min() < 0 or parts.max() >= PARTS[category]:
+            last = first + PARTS[category] - 1
             raise InputError(f"{source}: its category's part labels run from {first} to {last}.")
+        # The same as the file's labels, unless `names` has left some categories out.
+        labels = parts + sum(self.metainfo["parts_per_class"][:label])
         return {"points": table[:, :3], "point_labels": labels}

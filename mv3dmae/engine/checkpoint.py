@@ -1,6 +1,7 @@
 """The checkpoint format: tensors and plain data, written whole or not at all."""
 
 import re
+import time
 from collections.abc import Mapping
 from pathlib import Path, PurePath
 from typing import Any
@@ -81,3 +82,17 @@ def find_checkpoint(location: str | Path) -> Path:
     if epochs := numbered_checkpoints(path, "epoch"):
         return epochs[max(epochs)]
     raise InputError(f"{path}: neither a checkpoint nor a work directory with a finished epoch.")
+
+
+def checkpoint_stamp(location: str | Path | None) -> list[Any] | None:
+    """Identify the weights now at `location`, so that a stored result can be seen to be stale."""
+    if not location:
+        return None
+    path = find_checkpoint(location)
+    return [str(path), path.stat().st_size, path.stat().st_mtime_ns]
+
+
+def set_aside(path: Path, reason: str) -> str:
+    """Rename a checkpoint so that nothing finds or overwrites it, and say so."""
+    target = path.with_name(f"{path.name}.{reason}-{time.strftime('%Y%m%d_%H%M%S')}")
+    return f"{path.name} is kept as {path.rename(target).name}."

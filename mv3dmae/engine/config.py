@@ -1,8 +1,6 @@
-"""From a config's name or file, and the user's overrides, to what the runner builds."""
+"""Reading a config by its name or file, with the user's overrides."""
 
 import ast
-import copy
-import inspect
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,10 +8,8 @@ from typing import Any
 from mmengine.config import Config
 
 from mv3dmae.errors import InputError, first_line, suggest
-from mv3dmae.registry import DATASETS, MODELS
 
-from .checkpoint import to_plain
-from .validation import TOP_LEVEL_KEYS, validate_config
+from .validation import TOP_LEVEL_KEYS
 
 STAGES = ("train", "val", "test")
 PACKAGE = Path(__file__).parents[1]
@@ -62,43 +58,23 @@ def load_config(
     return cfg
 
 
-def prepare_config(cfg: Config) -> Config:
-    """Check a config, and return a copy with its protocol applied and its blanks filled."""
-    cfg = copy.deepcopy(cfg)
-    cfg.setdefault("default_scope", "mv3dmae")
-    for stage in STAGES:
-        if cfg.get(f"{stage}_cfg") is not None:
-            cfg[f"{stage}_cfg"].setdefault("type", f"{stage.title()}Loop")
-    validate_config(cfg.to_dict())
-    _apply_protocol(cfg)
-    if "head" in cfg.model and (datasets := list(_main_datasets(cfg).values())):
-        head = cfg.model.head
-        for key, size in fit_head(cfg.model, DATASETS.build(datasets[0]).metainfo).items():
-            if size is None or to_plain(head[key]) != size:
-                raise InputError(f"model.head.{key} is {head[key]}, and the data's is {size}.")
-    return cfg
-
-
-def fit_head(model: dict[str, Any], metainfo: Mapping[str, Any]) -> dict[str, Any]:
-    """Fill the sizes that a model config's head leaves out, and return the data's sizes."""
-    if "head" not in model:
-        return {}
-    head = model["head"]
-    sizes = {
-        "num_classes": len(metainfo["classes"]),
-        "parts_per_class": metainfo.get("parts_per_class"),
-    }
-    accepted = inspect.signature(MODELS.get(head["type"])).parameters
-    sizes = {key: size for key, size in sizes.items() if key in accepted}
-    head.update(sizes | head)
-    return sizes
+def stage_keys(stage: str) -> tuple[str, ...]:
+    """Name the keys that `train`, `val` or `test` needs."""
+    last = "optim_wrapper" if stage == "train" else f"{stage}_evaluator"
+    return f"{stage}_cfg", f"{stage}_dataloader", last
 
 
 def drop_stage(cfg: Config, stage: str) -> None:
     """Remove `train` or `val` from a config."""
-    extra = ("optim_wrapper", "param_scheduler") if stage == "train" else (f"{stage}_evaluator",)
-    for key in (f"{stage}_cfg", f"{stage}_dataloader", *extra):
-        cfg[key] = None
+    cfg.update(dict.fromkeys(stage_keys(stage)))
+    if stage == "train":
+        cfg.param_scheduler = None
+
+
+def main_datasets(cfg: Config) -> dict[str, Any]:
+    """Return the configs of the data loaders' data sets, by stage."""
+    loaders = {stage: cfg.get(f"{stage}_dataloader") or {} for stage in STAGES}
+    return {stage: loader["dataset"] for stage, loader in loaders.items() if "dataset" in loader}
 
 
 def _helper_variables(path: Path) -> set[str]:
@@ -133,11 +109,6 @@ def _check_parents(cfg: Config, key: str) -> None:
             raise InputError(f"Cannot set {key}: {node!r} has no '{name}'.")
 
 
-def _main_datasets(cfg: Config) -> dict[str, Any]:
-    loaders = {stage: cfg.get(f"{stage}_dataloader") for stage in STAGES}
-    return {stage: loader["dataset"] for stage, loader in loaders.items() if loader}
-
-
 def _all_datasets(node: Any) -> Iterator[Any]:
     if isinstance(node, Mapping | Config):
         if "data_root" in node and "type" in node:
@@ -147,33 +118,10 @@ def _all_datasets(node: Any) -> Iterator[Any]:
 
 
 def _move_data(cfg: Config, folder: Path) -> None:
-    main_roots = {dataset.get("data_root") for dataset in _main_datasets(cfg).values()}
+    main_roots = {dataset.get("data_root") for dataset in main_datasets(cfg).values()}
     for dataset in {id(dataset): dataset for dataset in _all_datasets(cfg)}.values():
         named = folder / Path(dataset["data_root"]).name
         if named.is_dir():
             dataset["data_root"] = str(named)
         elif dataset["data_root"] in main_roots:
             dataset["data_root"] = str(folder)
-
-
-def _apply_protocol(cfg: Config) -> None:
-    """Keep what chooses the best epoch apart from the training and the test data."""
-    datasets = _main_datasets(cfg)
-    train, val = datasets.get("train"), datasets.get("val")
-    if not (train and val):
-        return
-    if cfg.get("select_on_test"):
-        train["split"], val["split"] = "trainval", "test"
-        return
-    if val.get("split") == "test":
-        raise InputError(
-            "val_dataloader reads the test split, which flatters the result. Use split='val', or "
-            "set select_on_test=True to do so openly."
-        )
-    if all(train.get(key) == val.get(key) for key in ("type", "data_root")):
-        splits = (train.get("split", "train"), val.get("split", "train"))
-        if splits != ("train", "val") or train.get("val_fraction") != val.get("val_fraction"):
-            raise InputError(
-                "Training and validation would overlap or miss their splits. Give them "
-                "split='train' and split='val' and the same val_fraction, or pass --no-validate."
-            )

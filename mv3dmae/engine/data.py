@@ -114,7 +114,9 @@ def build_loader(
     options = dict(config)
     dataset = SeededDataset(DATASETS.build(options.pop("dataset")))
     batch_size = options.pop("batch_size", 1)
-    shuffle = options.pop("sampler", {}).get("shuffle", True)
+    shuffle = (options.pop("sampler", None) or {}).get("shuffle", True)
+    for fixed in ("collate_fn", "drop_last"):
+        options.pop(fixed, None)
     batches: Any
     if train_seed is None:
         batches = eval_batches(len(dataset), batch_size)

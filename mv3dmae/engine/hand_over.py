@@ -1,14 +1,51 @@
 """Loading a checkpoint's weights into a model, which may be for another task."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 from mmengine.logging import print_log
 
 from mv3dmae.errors import InputError
 from mv3dmae.models import BaseTask
 from mv3dmae.models.state import load_exactly, part_of
+from mv3dmae.registry import MODELS
 
-from .checkpoint import Checkpoint
+from .checkpoint import Checkpoint, find_checkpoint, numbered_checkpoints, read_checkpoint
+from .compare import TRAINING_ONLY, differences
+
+
+def read_earlier_stage(location: str) -> tuple[Path, Checkpoint]:
+    """Open `load_from`. A work directory must hold a finished run."""
+    try:
+        path = find_checkpoint(location)
+    except InputError as error:
+        raise InputError(
+            f"load_from {error} Run the stage before this one first, name its checkpoint "
+            "(for training, with --load-from), or name 'none' to start from the 2D weights."
+        ) from error
+    if epochs := numbered_checkpoints(Path(location).expanduser(), "epoch"):
+        planned = read_checkpoint(epochs[max(epochs)])["config"]["train_cfg"]["max_epochs"]
+        if max(epochs) < planned:
+            raise InputError(
+                f"The run in {location} has finished {max(epochs)} of {planned} epochs. Resume it, "
+                f"or name {path} to take it as it is."
+            )
+    return path, read_checkpoint(path)
+
+
+def model_changes(model: BaseTask, config: dict[str, Any], checkpoint: Checkpoint) -> list[str]:
+    """List the settings in which a model would use a checkpoint's weights in another way."""
+    saved = checkpoint["config"].get("model", {})
+    if saved.get("type") == type(model).__name__:
+        return differences(saved, config, "model", MODELS, TRAINING_ONLY)
+    return [
+        change
+        for part in model.inherited_parts
+        for change in differences(
+            saved.get(part), config[part], f"model.{part}", MODELS, TRAINING_ONLY
+        )
+    ]
 
 
 def start_from(
@@ -33,7 +70,8 @@ def start_from(
     _load_parts(model, checkpoint, shared, source)
     model.init_weights(skip_parts=shared)
     print_log(
-        f"Took {', '.join(sorted(shared))} from {source}. "
+        f"Took {', '.join(sorted(shared))} from {source} "
+        f"(epoch {checkpoint['meta'].get('epoch')}). "
         f"Not from there: {', '.join(sorted(own - shared)) or 'nothing'}.",
         "current",
     )

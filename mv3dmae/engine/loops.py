@@ -120,6 +120,13 @@ class EvalLoop(BaseLoop):
         if voting is not None:
             self.probes.append(VotingProbe(runner.task, dataloader, **voting))
 
+    def metric_names(self) -> list[str] | None:
+        """Name what `run` returns; None if a metric from elsewhere does not say."""
+        scorers = [*self.evaluator.metrics, *self.probes]
+        if not all(hasattr(scorer, "metric_names") for scorer in scorers):
+            return None
+        return [name for scorer in scorers for name in scorer.metric_names()]
+
     @torch.no_grad()
     def run(self) -> dict[str, float]:
         runner, stage = self.runner, self.stage

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock, Timeout
 from mmengine.dist import all_gather_object, is_main_process
 
-from mv3dmae.errors import InputError
+from mv3dmae.errors import DamagedFileError, InputError
+from mv3dmae.registry import DATASETS, MODELS
 
-from .checkpoint import Checkpoint, numbered_checkpoints, read_checkpoint, to_plain
+from .checkpoint import Checkpoint, numbered_checkpoints, read_checkpoint, set_aside, to_plain
+from .compare import differences
 from .hand_over import load_whole
 
 if TYPE_CHECKING:
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 
 LOCK_SECONDS = 7
 SCHEDULE_KEYS = ("optim_wrapper", "param_scheduler", "auto_scale_lr", "train_cfg")
+ELSEWHERE = "or start a new run from it with --load-from and another --work-dir"
 
 
 @contextmanager
@@ -39,89 +42,101 @@ def sole_use(work_dir: Path) -> Iterator[None]:
         lock.release()
 
 
-def refuse_used_directory(work_dir: Path, resume: bool | str) -> None:
-    """Let a run into a directory with checkpoints only if it continues from them."""
+def resume_source(work_dir: Path, resume: bool | str) -> Path | None:
+    """Return the file or directory to resume, refusing all that would overwrite checkpoints."""
+    source = work_dir if resume is True else Path(resume).expanduser() if resume else None
     existing = sorted(work_dir.glob("*.pth"))
-    if not existing or resume is True:
-        return
-    if resume and Path(resume).expanduser().resolve().parent == work_dir.resolve():
-        return
-    raise InputError(
-        f"{work_dir} already holds checkpoints, such as {existing[0].name}. Continue that run "
-        "with a bare --resume, or choose another --work-dir."
-    )
+    own = source and work_dir.resolve() in (source.resolve(), source.resolve().parent)
+    if existing and not own:
+        raise InputError(
+            f"{work_dir} already holds checkpoints, such as {existing[0].name}. Continue that run "
+            "with a bare --resume, or choose another --work-dir."
+        )
+    return source
 
 
 def training_state(runner: "Runner") -> dict[str, Any]:
     """Return what a resume needs besides the weights."""
     return {
-        "iters_per_epoch": len(runner.train_dataloader),
+        "iters_per_epoch": runner.steps_per_epoch,
         "optimizer": runner.optim_wrapper.state_dict(),
         "schedulers": [scheduler.state_dict() for scheduler in runner.param_schedulers or ()],
     }
 
 
-def resume_run(runner: "Runner", resume: bool | str) -> bool:
-    """Restore the run from a path, or with True from its last whole checkpoint.
+def resume_run(runner: "Runner", source: Path) -> bool:
+    """Restore the run from a file, or from a directory's last whole checkpoint.
 
     Returns:
         Whether there was anything to resume.
     """
-    path, checkpoint = _choose(runner, resume)
+    work_dir = Path(runner.work_dir)
+    path, checkpoint, damaged = _latest(runner, source if source.is_dir() else work_dir)
+    if not source.is_dir():
+        asked = read_checkpoint(source)
+        if path and checkpoint["meta"]["iter"] > asked["meta"]["iter"]:
+            raise InputError(
+                f"Resuming from {source} would overwrite the later {path.name}. Use a bare "
+                "--resume, or another --work-dir."
+            )
+        path, checkpoint = source, asked
     if len(set(all_gather_object(checkpoint["meta"]["iter"] if path else None))) > 1:
         raise InputError("The ranks see different checkpoints: put --work-dir on a shared disk.")
     if path is None:
-        runner.logger.info(f"Nothing to resume in {runner.work_dir}; starting afresh.")
+        if source != work_dir or any(work_dir.glob("*.pth")):
+            raise InputError(f"Nothing in {source} can be resumed; use another --work-dir.")
+        runner.logger.info(f"Nothing to resume in {work_dir}; starting a new run.")
         return False
+
     _check_same_run(runner, checkpoint, path)
     load_whole(runner.task, checkpoint, path)
     meta = checkpoint["meta"]
-    runner.train_loop.continue_from(meta["iter"], meta["seed"])
+    runner.train_loop.continue_from(meta["iter"] * runner.accumulate, meta["seed"])
     runner.test_split_seen |= meta["test_split_seen"]
     _restore_schedule(runner, checkpoint)
-    runner.logger.info(f"Resumed from {path} at step {meta['iter']}.")
+    for file in damaged if is_main_process() else ():
+        if file.parent.samefile(work_dir):
+            set_aside(file, "damaged")
+    done = " The run is already finished." if runner.iter >= runner.max_iters else ""
+    runner.logger.info(f"Resumed from {path} at step {meta['iter']}.{done}")
     return True
 
 
-def _choose(runner: "Runner", resume: bool | str) -> tuple[Path | None, Checkpoint]:
-    folder, per_epoch = Path(runner.work_dir), len(runner.train_dataloader)
+def _latest(runner: "Runner", folder: Path) -> tuple[Path | None, Checkpoint, list[Path]]:
+    """Return a folder's newest whole checkpoint, its content, and the damaged files after it."""
     epochs = numbered_checkpoints(folder, "epoch")
-    saved = numbered_checkpoints(folder, "iter") | {n * per_epoch: p for n, p in epochs.items()}
-    asked = Path(resume).expanduser() if isinstance(resume, str) else None
-    chosen = read_checkpoint(asked) if asked else None
-    for step in sorted(saved, reverse=True):
-        if chosen and step <= chosen["meta"]["iter"]:
-            break
+    saved = numbered_checkpoints(folder, "iter")
+    saved |= {number * runner.steps_per_epoch: path for number, path in epochs.items()}
+    damaged: list[Path] = []
+    for _, path in sorted(saved.items(), reverse=True):
         try:
-            latest = read_checkpoint(saved[step])
-        except InputError as error:
+            return path, read_checkpoint(path), damaged
+        except DamagedFileError as error:
             runner.logger.warning(f"Passing over {error}")
-            continue
-        if chosen is None:
-            return saved[step], latest
-        if latest["meta"]["iter"] > chosen["meta"]["iter"]:
-            raise InputError(
-                f"Resuming from {asked} would overwrite the later {saved[step].name}. Use a bare "
-                "--resume, or another --work-dir."
-            )
-    if chosen is None and any(folder.glob("*.pth")):
-        raise InputError(f"None of the files in {folder} can be resumed; use another --work-dir.")
-    return asked, chosen or {}
+            damaged.append(path)
+    return None, {}, damaged
 
 
 def _check_same_run(runner: "Runner", checkpoint: Checkpoint, path: Path) -> None:
     if "training" not in checkpoint:
         raise InputError(f"{path} holds no optimiser state. Start from it with --load-from.")
-    saved, now = checkpoint["config"], to_plain(runner.cfg.to_dict())
-    if saved["model"]["type"] != now["model"]["type"]:
-        raise InputError(f"{path} is a {saved['model']['type']}, not a {now['model']['type']}.")
+    saved, now = checkpoint["config"], runner.cfg
+    changed = differences(saved["model"], now.model, "model", MODELS, ["pretrained"])
+    old_data, data = (config["train_dataloader"]["dataset"] for config in (saved, now))
+    changed += differences(old_data, data, "train_dataloader.dataset", DATASETS, ["data_root"])
     if checkpoint["classes"] != runner.dataset_meta["classes"]:
-        raise InputError(f"{path} was trained on other classes. Start from it with --load-from.")
-    before, after = checkpoint["training"]["iters_per_epoch"], len(runner.train_dataloader)
-    if before != after:
+        changed.append("other classes")
+    if changed:
+        raise InputError(f"{path} was trained with {', '.join(changed)}. Keep that, {ELSEWHERE}.")
+    before = checkpoint["training"]["iters_per_epoch"]
+    if before != runner.steps_per_epoch:
         raise InputError(
-            f"{path} had {before} steps an epoch and this run has {after}. Resume with the same "
-            "data and the same batch_size times ranks, or start from it with --load-from."
+            f"{path} had {before} steps an epoch and this run has {runner.steps_per_epoch}. Keep "
+            f"the data and batch_size x ranks x accumulative_counts, {ELSEWHERE}."
+        )
+    if saved.get("load_from") != now.get("load_from"):
+        runner.logger.warning(
+            f"A resume ignores load_from; this run's was {saved.get('load_from')}."
         )
 
 

@@ -9,6 +9,7 @@ import mmengine.runner
 import torch
 from mmengine.config import Config
 from mmengine.dist import is_distributed, master_only
+from mmengine.hooks import Hook
 from mmengine.model import MMDistributedDataParallel
 from torch import nn
 
@@ -17,12 +18,13 @@ from mv3dmae.fileio.atomic import write_json
 from mv3dmae.models import BaseTask, Embedder
 from mv3dmae.models.layers import BlockStack
 from mv3dmae.models.precision import resolve_precision
+from mv3dmae.models.state import part_of
 
 from .checkpoint import find_checkpoint, read_checkpoint, to_plain, write_checkpoint
-from .config import prepare_config
 from .environment import current_device, init_distributed, reuse_freed_memory, versions
-from .hand_over import load_whole, start_from
-from .resume import refuse_used_directory, resume_run, sole_use, training_state
+from .hand_over import load_whole, model_changes, read_earlier_stage, start_from
+from .prepare import prepare_config
+from .resume import resume_run, resume_source, sole_use, training_state
 
 _started: Counter[str] = Counter()
 
@@ -59,6 +61,10 @@ class Runner(mmengine.runner.Runner):
         return self.cfg.optim_wrapper.get("accumulative_counts", 1)
 
     @property
+    def steps_per_epoch(self) -> int:
+        return len(self.train_dataloader) // self.accumulate
+
+    @property
     def dataset_meta(self) -> dict[str, Any]:
         """Class names and up axis of the training data."""
         return self.train_dataloader.dataset.metainfo
@@ -93,13 +99,24 @@ class Runner(mmengine.runner.Runner):
 
     @staticmethod
     def _recompute_activations(model: nn.Module, parts: bool | list[str] | None) -> None:
-        modules = dict(model.named_modules())
-        for name in [""] if parts is True else [parts] if isinstance(parts, str) else parts or ():
-            if name not in modules:
-                raise InputError(f"activation_checkpointing: no '{name}'. {suggest(name, modules)}")
-            for module in modules[name].modules():
-                if isinstance(module, BlockStack):
-                    module.recompute = True
+        stacks = {n: m for n, m in model.named_modules() if isinstance(m, BlockStack)}
+        for part in [""] if parts is True else [parts] if isinstance(parts, str) else parts or ():
+            inside = [m for n, m in stacks.items() if not part or f"{n}.".startswith(f"{part}.")]
+            if part and not inside:
+                hint = suggest(part, {part_of(name) for name in stacks})
+                raise InputError(f"activation_checkpointing: '{part}' has no blocks. {hint}")
+            for stack in inside:
+                stack.recompute = True
+
+    def register_hook(self, hook: Any, priority: Any = None) -> None:
+        super().register_hook(hook, priority)
+        for known in self.hooks:
+            if {"before_save_checkpoint", "after_load_checkpoint"} & {
+                name for owner in type(known).__mro__ if owner is not Hook for name in vars(owner)
+            }:
+                raise InputError(
+                    f"{type(known).__name__} keeps state that this checkpoint format does not hold."
+                )
 
     def register_default_hooks(self, hooks: dict[str, Any] | None = None) -> None:
         # `TrainLoop` tells its batches the epoch itself.
@@ -122,7 +139,7 @@ class Runner(mmengine.runner.Runner):
             return self._train(self.cfg.get("resume", False))
 
     def _train(self, resume: bool | str) -> nn.Module:
-        refuse_used_directory(Path(self.work_dir), resume)
+        source = resume_source(Path(self.work_dir), resume)
         loop = self.train_loop
         if self.val_loop and hasattr(self.task, "head"):
             self._check_classes(self.dataset_meta["classes"], self.val_dataloader, "training data")
@@ -131,7 +148,7 @@ class Runner(mmengine.runner.Runner):
         if self.param_schedulers is not None:
             self.param_schedulers = self.build_param_scheduler(self.param_schedulers)
         self.call_hook("before_run")
-        if not (resume and resume_run(self, resume)):
+        if not (source and resume_run(self, source)):
             self._start_weights()
         self.optim_wrapper.initialize_count_status(self.model, loop.iter, loop.max_iters)
         model = loop.run()
@@ -144,14 +161,9 @@ class Runner(mmengine.runner.Runner):
                 self.logger.warning("No load_from: the frozen shape encoder has random weights.")
             self.task.init_weights()
             return
-        try:
-            path = find_checkpoint(self._load_from)
-        except InputError as error:
-            raise InputError(
-                f"load_from {error} Run the stage before this one first, name its checkpoint "
-                "with --load-from, or do without it with --load-from none."
-            ) from error
-        checkpoint = read_checkpoint(path)
+        path, checkpoint = read_earlier_stage(self._load_from)
+        if self.cfg.get("resume") and "training" in checkpoint and Path(self._load_from).is_file():
+            self.logger.warning(f"Taking only weights. To continue that run, use --resume {path}.")
         start_from(self.task, checkpoint, path, self.dataset_meta["classes"])
         self.test_split_seen |= checkpoint["meta"].get("test_split_seen", False)
 
@@ -168,17 +180,29 @@ class Runner(mmengine.runner.Runner):
 
     def load_for_test(self) -> None:
         """Load every weight from `load_from`; an `Embedder` can do with its 2D weights."""
+        frozen = type(self.task) is Embedder and bool(self.task.pretrained)
         if self._load_from is not None:
-            path = find_checkpoint(self._load_from)
+            try:
+                path = find_checkpoint(self._load_from)
+            except InputError as error:
+                hint = " Name a checkpoint, or 'none' for the 2D weights." * frozen
+                raise InputError(f"{error}{hint}") from error
             checkpoint = read_checkpoint(path)
             if hasattr(self.task, "head") and "head" in checkpoint["config"].get("model", ()):
                 self._check_classes(checkpoint["classes"], self.test_dataloader, path)
             load_whole(self.task, checkpoint, path)
+            changes = model_changes(self.task, self.cfg.model, checkpoint)
+            if changes and not self.cfg.get("allow_model_changes"):
+                raise InputError(
+                    f"{path} was trained with {', '.join(changes)}. Give the same --cfg-options, "
+                    "or allow_model_changes=True."
+                )
             self.test_split_seen |= checkpoint["meta"].get("test_split_seen", False)
             self.tested = {"path": str(path), **checkpoint["meta"]}
             self.logger.info(f"Testing {path} (epoch {checkpoint['meta'].get('epoch')}).")
-        elif type(self.task) is Embedder and self.task.pretrained:
+        elif frozen:
             self.task.init_weights()
+            self.logger.info(f"No checkpoint: testing the 2D weights of {self.task.pretrained}.")
         else:
             raise InputError(f"Testing a {type(self.task).__name__} needs a checkpoint.")
         self.task.eval()
@@ -192,7 +216,7 @@ class Runner(mmengine.runner.Runner):
 
     @master_only
     def save(self, path: Path, step: int, *, metrics: dict[str, float] | None = None) -> None:
-        """Save after `step` steps: with validation `metrics`, or else ready to resume."""
+        """Save after `step` optimiser steps: with validation `metrics`, or else ready to resume."""
         state = {key: value.cpu() for key, value in self.task.state_dict().items()}
         if broken := [key for key, value in state.items() if not torch.isfinite(value).all()]:
             raise TrainingError(
@@ -201,7 +225,7 @@ class Runner(mmengine.runner.Runner):
             )
         meta = {
             "iter": step,
-            "epoch": step // len(self.train_dataloader),
+            "epoch": step // self.steps_per_epoch,
             "seed": self.seed,
             "precision": self.task.precision,
             "test_split_seen": self.test_split_seen,

@@ -5,8 +5,10 @@ from typing import Any
 
 from mmengine.dist import broadcast_object_list, is_main_process
 
+from mv3dmae.errors import InputError
 from mv3dmae.evaluation import linear_svm
 from mv3dmae.evaluation.linear_svm import C_VALUES
+from mv3dmae.evaluation.metrics import ACCURACY_NAMES
 from mv3dmae.models import BaseTask
 
 from .data import build_loader
@@ -35,6 +37,8 @@ class SVMProbe:
         c_values: Sequence[float] = C_VALUES,
         standardize: bool = True,
     ) -> None:
+        if not isinstance(c_values, list | tuple) or min(c_values, default=0) <= 0:
+            raise InputError(f"c_values must be a list of positive numbers, not {c_values}.")
         if select_on_test:
             splits = ["trainval", "test"]
         else:
@@ -45,6 +49,9 @@ class SVMProbe:
             for split in splits
         }
         self.c_values, self.standardize = c_values, standardize
+
+    def metric_names(self) -> list[str]:
+        return [f"svm/{name}" for name in ACCURACY_NAMES]
 
     def run(self, model: BaseTask) -> dict[str, float]:
         """Return `svm/accuracy`, `svm/mean_class_accuracy` and `svm/c`."""

@@ -1,4 +1,4 @@
-"""Catch a mistyped key or type name before anything is built."""
+"""Catch a mistyped key, type name or number before anything is built."""
 
 import inspect
 from collections.abc import Collection, Mapping
@@ -8,13 +8,14 @@ import mmengine.runner
 from mmengine.registry import Registry
 
 from mv3dmae import registry
-from mv3dmae.errors import InputError, suggest
+from mv3dmae.errors import InputError, check_choice, suggest
 
+from .environment import LAUNCHER_VARIABLES
 from .svm_probe import SVMProbe
 from .voting_probe import VotingProbe
 
 LOADER_KEYS = (
-    *("dataset", "batch_size", "sampler"),
+    *("dataset", "batch_size", "sampler", "collate_fn", "drop_last"),
     *("num_workers", "persistent_workers", "pin_memory", "prefetch_factor"),
 )
 # What the dictionary, or each dictionary in the list, under a key may hold: a type from a
@@ -27,6 +28,7 @@ SECTIONS: dict[str, Any] = {
     "val_dataloader": LOADER_KEYS,
     "test_dataloader": LOADER_KEYS,
     "sampler": ("type", "shuffle"),
+    "collate_fn": ("type",),
     "train_cfg": registry.LOOPS,
     "val_cfg": registry.LOOPS,
     "test_cfg": registry.LOOPS,
@@ -43,7 +45,7 @@ SECTIONS: dict[str, Any] = {
     "param_scheduler": registry.PARAM_SCHEDULERS,
     "auto_scale_lr": ("enable", "base_batch_size"),
     "default_hooks": (
-        *("runtime_info", "timer", "logger", "param_scheduler", "checkpoint"),
+        *("runtime_info", "timer", "sampler_seed", "logger", "param_scheduler", "checkpoint"),
         *("throughput", "pictures"),
     ),
     "custom_hooks": registry.HOOKS,
@@ -63,10 +65,23 @@ TOP_LEVEL_KEYS = (
     *("custom_imports", "env_cfg", "randomness", "visualizer", "log_processor", "log_level"),
     *("default_scope", "work_dir", "experiment_name", "load_from", "resume", "launcher"),
     *("precision", "select_on_test", "sync_bn", "activation_checkpointing"),
-    "find_unused_parameters",
+    *("find_unused_parameters", "allow_model_changes"),
 )
 # Keys that mmengine takes out before it calls the constructor.
-HANDLED_BY_RUNNER = {"hook": ("priority",), "parameter scheduler": ("convert_to_iter_based",)}
+HANDLED_BY_RUNNER = {
+    "hook": ("priority",),
+    "loop": ("by_epoch",),
+    "parameter scheduler": ("convert_to_iter_based",),
+}
+# The least value of keys that count something, wherever they stand.
+LEAST_COUNTS = {
+    **dict.fromkeys(("batch_size", "accumulative_counts", "max_epochs", "val_interval"), 1),
+    **dict.fromkeys(("num_points", "mesh_points", "per_class", "votes"), 1),
+    **dict.fromkeys(("image_size", "patch_size", "embed_dims", "window_size"), 1),
+    **dict.fromkeys(("interval", "base_batch_size"), 1),
+    **dict.fromkeys(("num_workers", "missing_views", "depth", "added_depth", "seed"), 0),
+}
+NUMBERS = ("lr", "weight_decay", "minutes", "mask_ratio", "loss_weight", "crop", "val_fraction")
 
 
 def validate_config(config: Mapping[str, Any]) -> None:
@@ -74,10 +89,15 @@ def validate_config(config: Mapping[str, Any]) -> None:
     _check(config, "", TOP_LEVEL_KEYS)
     if not config.get("model"):
         raise InputError("The config has no model.")
+    check_choice("launcher", config.get("launcher", "none"), ("none", *LAUNCHER_VARIABLES))
     _check_optim_wrapper(config.get("optim_wrapper") or {})
     for stage in ("train", "val", "test"):
-        sampler = (config.get(f"{stage}_dataloader") or {}).get("sampler", {})
-        _check_names([sampler.get("type", "DefaultSampler")], ["DefaultSampler"], "sampler type ")
+        loader = config.get(f"{stage}_dataloader") or {}
+        # These keys are accepted where they describe what the loaders do anyway.
+        for key, only in (("sampler", "DefaultSampler"), ("collate_fn", "pseudo_collate")):
+            check_choice(key, (loader.get(key) or {}).get("type", only), [only])
+        if loader.get("drop_last", stage == "train") != (stage == "train"):
+            raise InputError("drop_last is always on for training, and off for evaluation.")
 
 
 def validate_foreign(config: Any, where: Registry, name: str) -> None:
@@ -98,14 +118,15 @@ def _check(node: Any, path: str, rule: Any, *, foreign: bool = False) -> None:
         default = f"{path.partition('_')[0].title()}Loop" if rule is registry.LOOPS else None
         if not (name := node.get("type", default)):
             raise InputError(f"{path[:-1]} needs a 'type'; it has {', '.join(map(str, node))}.")
-        keys = _arguments(_resolve(name, rule, path, foreign))
+        keys: Any = default_arguments(_resolve(name, rule, path, foreign))
         if keys is not None:
-            keys |= {"type", *HANDLED_BY_RUNNER.get(rule.name, ())}
+            keys = {*keys, "type", *HANDLED_BY_RUNNER.get(rule.name, ())}
     else:
-        keys = _arguments(rule) if inspect.isclass(rule) else rule
+        keys = default_arguments(rule) if inspect.isclass(rule) else rule
     if keys is not None:
         _check_names(node, keys, f"config key {path}")
     for key, value in node.items():
+        _check_number(key, value, path)
         if path == "default_hooks.":
             inner = registry.HOOKS
         elif foreign or rule is registry.MODELS:
@@ -113,6 +134,15 @@ def _check(node: Any, path: str, rule: Any, *, foreign: bool = False) -> None:
         else:
             inner = SECTIONS.get(key)
         _check(value, f"{path}{key}.", inner, foreign=foreign)
+
+
+def _check_number(key: str, value: Any, path: str) -> None:
+    if value is None or isinstance(value, list | tuple):
+        return
+    if key in LEAST_COUNTS and not (isinstance(value, int) and value >= LEAST_COUNTS[key]):
+        raise InputError(f"{path}{key} must be a whole number from {LEAST_COUNTS[key]}: {value!r}.")
+    if key in NUMBERS and not (isinstance(value, int | float) and value >= 0):
+        raise InputError(f"{path}{key} must be a number from 0: {value!r}.")
 
 
 def _check_names(names: Collection[Any], valid: Collection[str], what: str) -> None:
@@ -135,20 +165,27 @@ def _resolve(name: Any, where: Registry, path: str, foreign: bool = False) -> An
     return types[name]
 
 
-def _arguments(factory: Any) -> set[str] | None:
-    """Name the keywords that a class takes, its bases' too if it passes some on; None for any."""
-    names: set[str] = set()
+def default_arguments(factory: Any) -> dict[str, Any] | None:
+    """Map the keywords that a class takes, its bases' too if it passes some on, to defaults.
+
+    Returns None if it takes any keyword.
+    """
+    found: dict[str, Any] = {}
     lineage = factory.__mro__[:-1] if inspect.isclass(factory) else ()
     constructors = [vars(owner)["__init__"] for owner in lineage if "__init__" in vars(owner)]
     for function in constructors or [factory]:
         parameters = inspect.signature(function).parameters.values()
-        names |= {p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+        for p in parameters:
+            if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL) and p.name != "self":
+                found.setdefault(p.name, None if p.default is p.empty else p.default)
         if all(p.kind != p.VAR_KEYWORD for p in parameters):
-            return names - {"self"}
+            return found
     return None
 
 
 def _check_optim_wrapper(config: Mapping[str, Any]) -> None:
+    if config.get("type") == "AmpOptimWrapper":
+        raise InputError("Mixed precision is set by --precision; remove AmpOptimWrapper.")
     _resolve(config.get("type", "OptimWrapper"), registry.OPTIM_WRAPPERS, "optim_wrapper.")
     name = config.get("constructor", "DefaultOptimWrapperConstructor")
     constructor = _resolve(name, registry.OPTIM_WRAPPER_CONSTRUCTORS, "optim_wrapper.constructor.")

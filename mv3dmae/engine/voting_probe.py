@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mv3dmae.errors import InputError
-from mv3dmae.evaluation.metrics import accuracies
+from mv3dmae.evaluation.metrics import ACCURACY_NAMES, accuracies
 from mv3dmae.models import BaseTask, Classifier
 
 from .data import build_loader, eval_batches
@@ -30,12 +30,15 @@ class VotingProbe:
         votes: int = 10,
         augment: Sequence[dict[str, Any]] = ({"type": "RandomStretch", "low": 0.8, "high": 1.25},),
     ) -> None:
-        if not isinstance(model, Classifier) or votes < 1:
-            raise InputError("Voting needs a Classifier and at least one vote.")
+        if not isinstance(model, Classifier):
+            raise InputError("Voting needs a Classifier.")
         dataset = dict(dataloader["dataset"])
         dataset["pipeline"] = [*dataset.get("pipeline", ()), *augment]
         self.loader = build_loader({**dataloader, "dataset": dataset})
         self.votes, self.batch_size = votes, dataloader.get("batch_size", 1)
+
+    def metric_names(self) -> list[str]:
+        return [f"voted/{name}" for name in ACCURACY_NAMES]
 
     def run(self, model: BaseTask) -> dict[str, float]:
         """Return `voted/accuracy` and `voted/mean_class_accuracy`."""

@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from sklearn.svm import SVC
 
+from mv3dmae.errors import InputError
+
 from .metrics import accuracies
 
 C_VALUES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
@@ -28,6 +30,8 @@ def svm_scorer(
     train: Features, held_out: Features, *, standardize: bool
 ) -> Callable[[float], dict[str, float]]:
     """Return a function that fits a one-versus-one SVM with a given C and scores `held_out`."""
+    if len(np.unique(train.labels)) < 2:
+        raise InputError("A linear SVM needs training shapes of at least two classes.")
     fit, query = torch.from_numpy(train.vectors), torch.from_numpy(held_out.vectors)
     # The solution does not depend on the origin, and centred products lose less to rounding.
     spread, mean = torch.std_mean(fit, dim=0, correction=0)

@@ -10,6 +10,7 @@ from mmengine.evaluator import BaseMetric
 from mv3dmae.registry import METRICS
 
 Record = dict[str, Any]
+ACCURACY_NAMES = ("accuracy", "mean_class_accuracy")
 
 
 def gather_in_order(records: list[Record], size: int) -> list[Record]:
@@ -32,13 +33,17 @@ def accuracies(predicted: np.ndarray, labels: np.ndarray) -> dict[str, float]:
 
 
 class SampleMetric(BaseMetric):
-    """Keeps the named `fields` of each sample for `compute_metrics`."""
+    """Keeps the named `fields` of each sample for `compute_metrics`, which gives `names`."""
 
     fields: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
 
     def __init__(self, *, prefix: str = "") -> None:
         super().__init__(prefix="unset")  # mmengine warns when there is none.
         self.prefix = prefix
+
+    def metric_names(self) -> list[str]:
+        return [f"{self.prefix}/{name}".lstrip("/") for name in self.names]
 
     def process(self, data_batch: Any, data_samples: Sequence[Record]) -> None:
         for sample in data_samples:
@@ -55,6 +60,7 @@ class Accuracy(SampleMetric):
     """Overall and mean class accuracy, in percent."""
 
     fields = ("pred_label", "gt_label")
+    names = ACCURACY_NAMES
 
     def compute_metrics(self, results: list[Record]) -> dict[str, float]:
         return accuracies(*(np.array([r[field] for r in results]) for field in self.fields))
@@ -64,7 +70,7 @@ class Accuracy(SampleMetric):
 class ReconstructionError(SampleMetric):
     """Mean `mse` over hidden patches, if the model has any, and mean `chamfer`; unweighted."""
 
-    fields = ("mse", "chamfer")
+    fields = names = ("chamfer", "mse")
 
     def compute_metrics(self, results: list[Record]) -> dict[str, float]:
         present = [field for field in self.fields if field in results[0]]
@@ -78,6 +84,8 @@ class PartIoU(SampleMetric):
     A shape's IoU is the mean over its category's parts; a part that is neither there nor
     predicted counts as 1.
     """
+
+    names = ("instance_miou", "class_miou")
 
     def process(self, data_batch: Any, data_samples: Sequence[Record]) -> None:
         assert self.dataset_meta is not None

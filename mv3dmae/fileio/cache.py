@@ -1,9 +1,11 @@
 """Parse slow text and mesh files once."""
 
 import hashlib
+import json
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -52,10 +54,21 @@ def quick_copies(sources: Sequence[Path], parser: Parser, **options: int) -> lis
 
 
 def _entry(folder: Path, source: Path, recipe: object) -> Path:
-    status = source.stat()
-    stamp = _digest(CACHE_VERSION, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    statuses = [path.stat() for path in (source, *_buffer_files(source))]
+    stamp = _digest(CACHE_VERSION, [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in statuses])
     name = _digest(str(source.absolute()), recipe)
     return folder / name[:2] / f"{name}-{stamp}.npy"
+
+
+def _buffer_files(source: Path) -> list[Path]:
+    """Find the files in which a glTF file keeps its geometry."""
+    if source.suffix.lower() != ".gltf":
+        return []
+    try:
+        uris = [buffer["uri"] for buffer in json.loads(source.read_bytes())["buffers"]]
+    except (ValueError, LookupError, TypeError):
+        return []  # The reader will name the fault.
+    return [source.parent / unquote(uri) for uri in uris if not uri.startswith("data:")]
 
 
 def _digest(*values: object) -> str:

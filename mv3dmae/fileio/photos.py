@@ -10,7 +10,18 @@ from PIL import Image, ImageOps
 
 from mv3dmae.errors import InputError, first_line, suggest
 
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
+PHOTO_SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".jfif",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".avif",
+)
 
 
 def find_photos(paths: Iterable[Path]) -> list[Path]:
@@ -52,7 +63,9 @@ def read_photo_labels(table: Path, classes: Sequence[str]) -> dict[Path, int]:
     width = max((i + 1 for row in rows for i, cell in enumerate(row) if cell.strip()), default=0)
     for number, row in enumerate(rows, 1):
         cells = [cell.strip() for cell in row[:width]]
-        if len(cells) < 2 or not cells[0].lower().endswith(PHOTO_SUFFIXES) or not cells[-1]:
+        if len(cells) < 2 or not cells[-1]:
+            continue
+        if cells[-1].lower() not in by_name and not cells[0].lower().endswith(PHOTO_SUFFIXES):
             continue
         if cells[-1].lower() not in by_name:
             hint = suggest(cells[-1], classes)

@@ -7,17 +7,26 @@ IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
 
 
+def to_windows(x: Tensor, window: int) -> Tensor:
+    """Map (..., H, W, C) to (..., windows, window ** 2, C)."""
+    tiles = x.unflatten(-2, (-1, window)).unflatten(-4, (-1, window))
+    return tiles.transpose(-4, -3).flatten(-5, -4).flatten(-3, -2)
+
+
+def from_windows(x: Tensor, window: int) -> Tensor:
+    """Undo `to_windows` for square maps."""
+    tiles = x.unflatten(-2, (window, window)).unflatten(-4, (round(x.shape[-3] ** 0.5), -1))
+    return tiles.transpose(-4, -3).flatten(-5, -4).flatten(-3, -2)
+
+
 def patchify(images: Tensor, patch_size: int) -> Tensor:
     """Cut images (..., H, W) into row-major patches (..., L, patch_size ** 2)."""
-    tiles = images.unflatten(-1, (-1, patch_size)).unflatten(-3, (-1, patch_size))
-    return tiles.transpose(-3, -2).flatten(-4, -3).flatten(-2)
+    return to_windows(images.unsqueeze(-1), patch_size).squeeze(-1)
 
 
 def unpatchify(patches: Tensor) -> Tensor:
     """Join the patches (..., L, P) of square images into (..., H, W)."""
-    grid_size, patch_size = (round(length**0.5) for length in patches.shape[-2:])
-    tiles = patches.unflatten(-1, (patch_size, -1)).unflatten(-3, (grid_size, -1))
-    return tiles.transpose(-3, -2).flatten(-4, -3).flatten(-2)
+    return from_windows(patches.unsqueeze(-1), round(patches.shape[-1] ** 0.5)).squeeze(-1)
 
 
 def sincos_positions(grid_size: int, dims: int) -> Tensor:

@@ -9,6 +9,8 @@ from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from mv3dmae.errors import InputError
+
 # MAE's, DeiT's and DINOv2's encoders all have heads of this width.
 HEAD_DIMS = 64
 
@@ -68,6 +70,8 @@ def vit_blocks(
     layer_scale: bool = False,
 ) -> BlockStack:
     """Build one of timm's ViT blocks for each drop-path rate."""
+    if num_heads < 1 or embed_dims % num_heads:
+        raise InputError(f"num_heads {num_heads} does not divide embed_dims {embed_dims}.")
     block = partial(
         Block,
         embed_dims,

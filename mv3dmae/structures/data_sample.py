@@ -25,5 +25,6 @@ class ShapeSample(BaseDataElement):
         points, pred_points: (N, 3) and (M, 3), y up.
         views, pred_views: (V, H, W) depth images.
         mask: (V, rows, columns), true for the patches that were hidden.
+        visible_pasted: Whether `pred_views` holds the true pixels in the other patches.
         mse, chamfer: Unweighted errors.
     """

@@ -18,3 +18,8 @@ def normalize(points: np.ndarray) -> np.ndarray:
     centred = points - points.mean(0, dtype=np.float64)
     radius = np.sqrt(np.einsum("ij,ij->i", centred, centred).max())
     return (centred / (radius or 1.0)).astype(np.float32)
+
+
+def to_model_frame(points: np.ndarray, up_axis: str) -> np.ndarray:
+    """Take (N, 3) points in any units, with `up_axis` up, to the models' frame."""
+    return normalize(points) @ TO_Y_UP[up_axis]

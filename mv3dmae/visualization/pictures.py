@@ -81,7 +81,8 @@ def _panels(sample: ShapeSample) -> Panels:
         hidden = _strip(sample.mask.repeat_interleave(patch, 1).repeat_interleave(patch, 2))
         panels["masked views"] = np.where(hidden > 0, HIDDEN_COLOUR, panels["input views"])
     if "pred_views" in sample:
-        panels["reconstructed views"] = _strip(sample.pred_views)
+        pasted = " (with the visible patches pasted in)" if sample.visible_pasted else ""
+        panels[f"reconstructed views{pasted}"] = _strip(sample.pred_views)
     if "pred_points" in sample:
         panels["reconstructed points"] = sample.pred_points.cpu().numpy()
     return panels

@@ -79,6 +79,12 @@ def test_few_shot_fine_tunes_each_episode_once(folds):
     assert sorted(scores) == sorted(record["metrics"]["accuracy"] for record in records)
 
 
+def test_few_shot_refuses_weights_that_know_the_labels():
+    train(CLASSIFIER, {"work_dir": "trained"})
+    with pytest.raises(SystemExit, match="would not be few-shot"):
+        command("few-shot", write_config(EMBEDDER), "trained", *EPISODES)
+
+
 def test_linear_few_shot_reads_the_published_folds(encoder):
     # Every shape of a class is the same, so the queries are known.
     layouts.few_shot_folds(Path("folds"), lambda label, i: layouts.cloud(label, 0) * (1 + i))
@@ -115,17 +121,17 @@ def test_a_picture_of_a_view_finds_its_shape(encoder):
 @pytest.mark.parametrize(
     "text",
     [
-        "a.jpg,cup\nsub/b.png,night_stand\n",
+        "a.jpg,cup\nsub/b.tif,night_stand\n",
         "\ufeffMy photos\r\n\r\nfile;note;class\r\n"
-        "a.jpg;x;Cup\r\nc.jpg;y;\r\nsub\\b.png;z;NIGHT_STAND\r\n",
-        'file\tclass\n"a.jpg"\t cup \nsub/b.png\tnight_stand',
-        "a.jpg,cup,,\nsub/b.png,night_stand,,\n,,,\n",
+        "a.jpg;x;Cup\r\nc.jpg;y;\r\nsub\\b.tif;z;NIGHT_STAND\r\n",
+        'file\tclass\n"a.jpg"\t cup \nsub/b.tif\tnight_stand',
+        "a.jpg,cup,,\nsub/b.tif,night_stand,,\n,,,\n",
     ],
 )
 def test_label_tables_as_people_save_them(text):
     Path("labels.csv").write_bytes(text.encode())
     labels = read_photo_labels(Path("labels.csv"), ["cup", "night_stand"])
-    assert labels == {Path("a.jpg"): 0, Path("sub/b.png"): 1}
+    assert labels == {Path("a.jpg"): 0, Path("sub/b.tif"): 1}
     with pytest.raises(InputError, match="Did you mean 'night_stands'"):
         read_photo_labels(Path("labels.csv"), ["cup", "night_stands"])
 
@@ -167,3 +173,6 @@ def test_sweep_chains_stages_by_seed_and_skips_what_is_finished(monkeypatch):
     assert len(launched) == 8
     with pytest.raises(SystemExit, match="other settings"):
         command(*arguments, "--cfg-options", "train_cfg.max_epochs=2")
+    shutil.rmtree("sweep/first/seed_1")  # Retraining it makes the second stage's result stale.
+    with pytest.raises(SystemExit, match="second/seed_1 was run with other"):
+        command(*arguments, "--seeds", 0, 1)

@@ -173,6 +173,37 @@ def test_slow_files_are_parsed_once_until_they_change(monkeypatch):
     assert len(list(cache.cache_folder().rglob("*.npy"))) == 1
 
 
+def test_a_changed_gltf_buffer_is_parsed_again():
+    for height in (4, 8):
+        files = trimesh.exchange.gltf.export_gltf(
+            trimesh.Scene(trimesh.creation.box((1, 1, height)))
+        )
+        for name, content in files.items():
+            path = layouts.fresh(Path("shapes/box/test") / name)
+            if not (name.endswith(".gltf") and path.exists()):
+                path.write_bytes(content)
+        size = np.ptp(build("ShapeFolder", split="test")[0]["inputs"]["points"].numpy(), axis=0)
+        assert size[1] / size[0] == pytest.approx(height, rel=0.01)
+
+
+def test_class_folders_use_a_val_folder_and_refuse_a_shape_in_two_formats():
+    for index, name in enumerate(("train/a", "train/b", "Val/a")):
+        np.save(layouts.fresh(Path(f"shapes/cup/{name}.npy")), layouts.cloud(0, index))
+    (held_out,) = build("ShapeFolder", split="val", up_axis="y")
+    assert_holds(held_out, 0, 2)
+    assert len(build("ShapeFolder", split="train")) == 2
+    np.savetxt("shapes/cup/train/a.xyz", layouts.cloud(0, 0))
+    with pytest.raises(InputError, match="two formats"):
+        build("ShapeFolder")
+
+
+def test_named_shapes_renumber_their_parts():
+    layouts.write(layouts.shapenetpart)
+    cars = build("ShapeNetPart", names=["02958343/s1"])
+    assert cars.metainfo["parts_per_class"] == [4]
+    assert cars[0]["data_samples"].gt_pts_seg.pts_semantic_mask.unique().tolist() == [0, 1]
+
+
 def test_many_files_are_parsed_in_parallel(monkeypatch):
     monkeypatch.setattr(cache, "MIN_PARALLEL_FILES", 2)
     layouts.write(layouts.modelnet_text)

@@ -7,7 +7,20 @@ import layouts
 import numpy as np
 import pytest
 import torch
-from tiny import CLASSIFIER, EMBEDDER, MAE, SEGMENTOR, SWIN, command, runner, shrink, train, weights
+from tiny import (
+    CLASSIFIER,
+    EMBEDDER,
+    MAE,
+    SEGMENTOR,
+    SWIN,
+    command,
+    read_json,
+    runner,
+    shrink,
+    train,
+    weights,
+    write_config,
+)
 
 from mv3dmae.apis import Inferencer
 from mv3dmae.errors import InputError
@@ -55,6 +68,7 @@ def test_a_segmentor_labels_every_input_point():
     (result,) = Inferencer("run")(np.random.default_rng(0).random((50, 3)), category="car")
     labels = result.pred_pts_seg.pts_semantic_mask
     assert len(labels) == 50 and 8 <= labels.min() <= labels.max() <= 11
+    np.testing.assert_array_equal(result.points, np.random.default_rng(0).random((50, 3)))
 
 
 def test_a_format_1_checkpoint_still_opens():
@@ -76,7 +90,10 @@ def test_the_stages_hand_over_their_parts():
     train(CLASSIFIER, {**FROZEN, "load_from": "mae"})
     for name in ("tokenizer", "backbone"):
         torch.testing.assert_close(part("run/best.pth", name), part("mae/best.pth", name))
-    assert 0 <= runner(EMBEDDER, {"load_from": "mae"}).test()["svm/accuracy"] <= 100
+    frozen = runner(EMBEDDER, {"load_from": "mae"})
+    frozen.test()
+    loaded = {key: value for key, value in frozen.task.state_dict().items() if "backbone" in key}
+    torch.testing.assert_close(loaded, part("mae/best.pth", "backbone"))
 
     with pytest.raises(InputError, match="has no backbone, tokenizer"):
         train(CLASSIFIER, {"work_dir": "wrong", "load_from": "swin"})
@@ -90,6 +107,32 @@ def test_the_stages_hand_over_their_parts():
         runner(CLASSIFIER).test()
     with pytest.raises(InputError, match="Run the stage before"):
         train(MAE, {"work_dir": "wrong", "load_from": "absent"})
+
+
+def test_an_unfinished_stage_is_taken_only_by_file_name():
+    train(SWIN, {"work_dir": "swin", "train_cfg.max_epochs": 2})
+    Path("swin/epoch_2.pth").unlink()
+    with pytest.raises(InputError, match="1 of 2 epochs"):
+        train(MAE, {"load_from": "swin"})
+    train(MAE, {"load_from": "swin/epoch_1.pth"})
+
+
+def test_weights_are_tested_only_as_they_were_trained():
+    train(CLASSIFIER, {"model.tokenizer.renderer.preset": "zero-shot"})
+    for name in (CLASSIFIER, EMBEDDER):
+        with pytest.raises(InputError, match=r"preset=zero-shot \(now few-shot\)"):
+            runner(name, {"load_from": "run"}).test()
+    runner(CLASSIFIER, {"load_from": "run", "allow_model_changes": True}).test()
+    spelt_out = {"model.tokenizer.renderer.preset": "zero-shot", "model.backbone.norm_eps": 1e-6}
+    runner(CLASSIFIER, {"load_from": "run", **spelt_out}).test()
+
+
+def test_an_svm_config_tests_its_own_load_from():
+    train(CLASSIFIER, {"work_dir": "trained"})
+    command("test", write_config(EMBEDDER, {"load_from": "trained"}))
+    assert read_json("run/result_test.json")["checkpoint"]["path"] == "trained/best.pth"
+    with pytest.raises(SystemExit, match="Name the checkpoint"):
+        command("test", write_config(CLASSIFIER, {"load_from": "trained"}, "other.py"))
 
 
 def test_other_classes_reset_the_head_and_say_so(capfd):

@@ -5,11 +5,13 @@ import layouts
 import pytest
 import torch
 import yaml
-from tiny import CLASSIFIER, MAE, ROOT, SEGMENTOR, SWIN, command, shrink
+from tiny import CLASSIFIER, MAE, ROOT, SEGMENTOR, SWIN, assert_same_weights, command, shrink, train
 
 from mv3dmae.engine import Runner, load_config
-from mv3dmae.engine.config import fit_head, shipped_configs
+from mv3dmae.engine.config import shipped_configs
+from mv3dmae.engine.prepare import fit_head
 from mv3dmae.engine.validation import validate_config
+from mv3dmae.errors import InputError
 from mv3dmae.registry import MODELS
 
 BASE = "mv3dmae_vit-base-p16"
@@ -121,6 +123,42 @@ def test_a_mistyped_option_suggests_the_nearest_name(option, hint):
     narrow = "model.backbone.embed_dims=16"
     with pytest.raises(SystemExit, match=f"Did you mean '{hint}'"):
         command("train", MAE, "--cfg-options", narrow, option)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"default_hooks.checkpoint.save_best": "acuracy"}, "Did you mean 'accuracy'"),
+        ({"val_cfg.linear_svm.c_values": 0.1}, "list of positive"),
+        ({"train_cfg.val_interval": 0}, "whole number from 1"),
+        ({"train_dataloader.dataset.missing_views": 0.5}, "whole number from 0"),
+        ({"optim_wrapper.optimizer.lr": "1e-3x"}, "must be a number"),
+        ({"model.backbone.num_heads": 3}, "does not divide"),
+        ({"model.head.batch_norm": True, "train_dataloader.batch_size": 1}, "above 1"),
+        ({"val_cfg": None}, "--no-validate"),
+        ({"train_cfg.by_epoch": False}, "by epochs only"),
+        ({"optim_wrapper.type": "AmpOptimWrapper"}, "--precision"),
+        ({"custom_hooks": [dict(type="EMAHook")]}, "EMAHook keeps state"),
+        ({"activation_checkpointing": ["head"]}, "has no blocks"),
+    ],
+)
+def test_an_unusable_setting_stops_the_run_before_it_saves(options, message):
+    with pytest.raises(InputError, match=message):
+        train(CLASSIFIER, options)
+    assert not any(Path("run").glob("*.pth"))
+
+
+def test_the_usual_openmmlab_spellings_work():
+    usual = dict(sampler=dict(type="DefaultSampler", shuffle=True), drop_last=True)
+    options = {
+        "train_dataloader": dict(collate_fn=dict(type="pseudo_collate"), **usual),
+        "train_cfg": dict(type="EpochBasedTrainLoop", by_epoch=True),
+        "default_hooks.sampler_seed": dict(type="DistSamplerSeedHook"),
+        "default_hooks.checkpoint.save_best": "auto",
+    }
+    train(CLASSIFIER, options)
+    train(CLASSIFIER, {"work_dir": "plain"})
+    assert_same_weights("run/best.pth", "plain/best.pth")
 
 
 def test_keys_that_would_have_no_effect_are_refused():

@@ -21,10 +21,14 @@ from tiny import (
     write_config,
 )
 
+from mv3dmae.datasets.generated import RECIPES
+
 RECORD = {
     **probes.options(dict(type="RecordGradients")),
     "optim_wrapper.clip_grad": None,
 }
+FIVE = [f"chair/test_{i:04d}" for i in range(5)]
+SEVEN = ["chair/test_0001", *(f"{kind}/test_0000" for kind in RECIPES)]
 EXACT = {**RECORD, "model.backbone.drop_path_rate": 0.0}
 # Starts one process for each task, with the variables that Slurm would set.
 FAKE_SRUN = f"""#!{sys.executable}
@@ -100,10 +104,10 @@ def test_metrics_are_the_same_on_any_ranks_and_batch_size(name):
             f"{s}_dataloader.dataset": {**data, "split": s} for s in ("train", "val", "test")
         }
     else:  # Five shapes, which neither two nor three ranks can share evenly.
-        options = {"test_dataloader.dataset.names": [f"chair/test_{i:04d}" for i in range(5)]}
-        options["test_dataloader.dataset.test_shapes"] = 5
-    if name == CLASSIFIER:
+        options = {"test_dataloader.dataset.test_shapes": 5, "test_dataloader.dataset.names": FIVE}
+    if name == CLASSIFIER:  # Seven, because it must be tested on the classes it knows.
         options = {"test_cfg.voting.votes": 2, "model.head.batch_norm": True}
+        options["test_dataloader.dataset"] = dict(test_shapes=2, names=SEVEN)
     config = write_config(name, options)
     command("train", config)
     command("test", config, "run", "--out", "1.json")
@@ -133,6 +137,13 @@ def test_a_dead_rank_ends_the_job(nodes):
     for launcher in launchers:
         finish(launcher, ok=False)
     assert not Path("run/epoch_2.pth").exists()
+
+
+def test_a_non_finite_loss_on_the_second_rank_ends_the_job_and_saves_nothing():
+    poison = probes.options(dict(type="Poison", step=3, where="input"))
+    options = {**poison, "train_dataloader.batch_size": 3}
+    output = finish(start("dist_train.sh", write_config(CLASSIFIER, options), 2), ok=False)
+    assert "step 3" in output and not any(Path("run").glob("*.pth"))
 
 
 def test_the_smoke_run_on_two_ranks():

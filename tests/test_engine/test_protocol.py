@@ -2,7 +2,7 @@ import math
 
 import pytest
 import torch
-from tiny import CLASSIFIER, EMBEDDER, MAE, build, clouds, read_json, runner, train
+from tiny import CLASSIFIER, EMBEDDER, MAE, SHAPES, build, clouds, read_json, runner, train
 
 from mv3dmae.datasets import GeneratedShapes
 from mv3dmae.engine import LayerDecayConstructor, Runner, WarmupCosineLR, data
@@ -47,6 +47,17 @@ def test_choosing_on_test_must_be_asked_for_and_is_recorded_downstream():
     train(CLASSIFIER, {"load_from": "mae"})
     runner(CLASSIFIER, {"load_from": "run"}).test()
     assert read_json("run/result_test.json")["selected_on"] == "test"
+
+
+def test_a_data_set_without_a_split_reads_its_stages():
+    bare = {
+        f"{s}_dataloader.dataset": {**SHAPES, "_delete_": True} for s in ("train", "val", "test")
+    }
+    run = runner(CLASSIFIER, bare)
+    loaders = (run.train_dataloader, run.val_dataloader, run.test_dataloader)
+    assert [len(loader.dataset) for loader in loaders] == [18, 6, 12]
+    with pytest.raises(InputError, match="train_dataloader reads the test split"):
+        runner(CLASSIFIER, {"train_dataloader.dataset.split": "test"})
 
 
 def test_evaluation_is_deterministic_and_its_record_complete():

@@ -1,3 +1,5 @@
+import errno
+import math
 import os
 import random
 import signal
@@ -17,9 +19,11 @@ from tiny import (
     start,
     train,
     wait_for,
+    weights,
     write_config,
 )
 
+from mv3dmae.engine.checkpoint import find_checkpoint
 from mv3dmae.errors import InputError, TrainingError
 
 # Three epochs of three steps, with every source of randomness and state switched on.
@@ -35,7 +39,7 @@ EVERY_STEP = "default_hooks.checkpoint.minutes=0"
 
 def saved(folder="run"):
     return sorted(
-        path.name for path in Path(folder).iterdir() if path.is_file() and "pth" in path.name
+        path.name for path in Path(folder).iterdir() if path.name.endswith((".pth", ".partial"))
     )
 
 
@@ -112,7 +116,7 @@ def test_sigterm_to_every_process_saves_at_the_next_whole_optimiser_step():
     Path("go").touch()
     assert "Traceback" not in finish(process, ok=False)
     assert process.returncode == 143
-    assert saved() == ["best.pth", "epoch_1.pth", "iter_10.pth"]
+    assert saved() == ["best.pth", "epoch_1.pth", "iter_5.pth"]
     assert_resumes_to_the_unbroken_run(config)
 
 
@@ -124,6 +128,16 @@ def test_sigterm_in_a_distributed_run_saves_and_resumes_bit_for_bit():
     Path("go").touch()
     finish(process, ok=False)
     assert "iter_5.pth" in saved()
+    for name in ("go", "paused0"):
+        Path(name).unlink()
+    process = start("dist_train.sh", config, 2, "--resume", PAUSE_AT="7")
+    wait_for(Path("paused0").exists, process)
+    process.terminate()  # This time the launcher, which passes it on.
+    wait_for(lambda: "closing signal SIGTERM" in process.log.read_text(), process)
+    time.sleep(0.3)
+    Path("go").touch()
+    finish(process, ok=False)
+    assert "iter_7.pth" in saved()
     finish(start("dist_train.sh", config, 2, "--resume"))
     finish(start("dist_train.sh", config, 2, "--work-dir", "unbroken"))
     assert_same_weights("run/epoch_3.pth", "unbroken/epoch_3.pth")
@@ -155,7 +169,46 @@ def test_a_damaged_newest_checkpoint_is_passed_over():
     config = write_config(CLASSIFIER, NOISY_HEAD)
     command("train", config)
     os.truncate("run/epoch_3.pth", 5000)
-    assert_resumes_to_the_unbroken_run(config)
+    os.truncate("run/best.pth", 5000)
+    command("train", config, "--resume")
+    command("train", config, "--work-dir", "unbroken")
+    assert_same_weights("run/epoch_3.pth", "unbroken/epoch_3.pth")
+    assert len(list(Path("run").glob("*.damaged-*"))) == 2
+
+
+def test_a_failing_disk_is_not_taken_for_a_damaged_file(monkeypatch):
+    train(CLASSIFIER, RUN)
+
+    def fail(*args, **kwargs):
+        raise OSError(errno.EIO, "Input/output error")
+
+    monkeypatch.setattr(torch, "load", fail)
+    with pytest.raises(OSError, match="Input/output"):
+        train(CLASSIFIER, {**RUN, "resume": True})
+
+
+def test_a_best_that_later_epochs_cannot_challenge_no_longer_stands_for_the_run():
+    config = write_config(CLASSIFIER)
+    command("train", config)
+    command("train", config, "--resume", "--no-validate", "--cfg-options", "train_cfg.max_epochs=2")
+    assert find_checkpoint("run").name == "epoch_2.pth"
+    assert any(Path("run").glob("best.pth.old-*"))
+
+
+def test_a_resume_may_split_the_batch_by_accumulation():
+    steady = {**RUN, "model.backbone.drop_path_rate": 0.0, "param_scheduler": None}
+    steady["optim_wrapper.optimizer"] = dict(_delete_=True, type="SGD", lr=0.1, momentum=0.9)
+    train(CLASSIFIER, steady)
+    halves = {"train_dataloader.batch_size": 3, "optim_wrapper.accumulative_counts": 2}
+    train(CLASSIFIER, {**steady, **halves, "resume": "run/epoch_1.pth", "work_dir": "halves"})
+    torch.testing.assert_close(weights("halves/epoch_3.pth"), weights("run/epoch_3.pth"))
+
+
+def test_a_longer_run_stretches_the_cosine():
+    train(CLASSIFIER)
+    longer = train(CLASSIFIER, {"train_cfg.max_epochs": 2, "resume": "run"})
+    rates = longer.message_hub.get_scalar("train/base_lr").data[0]
+    assert rates == pytest.approx([5e-4 * (1 + math.cos(math.pi * i / 6)) for i in (3, 4, 5)])
 
 
 def test_a_validation_that_was_cut_short_is_made_up_for():
@@ -183,6 +236,9 @@ def test_more_epochs_follow_the_new_schedule():
     ("change", "message"),
     [
         ({"train_dataloader.batch_size": 2}, "3 steps an epoch and this run has 9"),
+        ({"model.tokenizer.renderer.image_size": 64}, r"image_size=32 \(now 64\)"),
+        ({"model.backbone.drop_path_rate": 0.2}, r"drop_path_rate=0.1 \(now 0.2\)"),
+        ({"train_dataloader.dataset.crop": 0.5}, r"crop=0.0 \(now 0.5\)"),
         ({"resume": "run/best.pth"}, "no optimiser state"),
         ({"optim_wrapper.paramwise_cfg.layer_decay": 1.0}, "groups have changed"),
     ],

@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 import torch
-import torch.distributed as dist
-from mmengine.dist import barrier, is_distributed, is_main_process
+from mmengine.dist import all_reduce, barrier, is_main_process
 from mmengine.hooks import Hook
 
-from mv3dmae.errors import check_choice
+from mv3dmae.errors import DamagedFileError, check_choice
 from mv3dmae.fileio.atomic import PARTIAL_SUFFIX
 from mv3dmae.registry import HOOKS
 
-from ..checkpoint import BEST_NAME, numbered_checkpoints, read_checkpoint
+from ..checkpoint import BEST_NAME, numbered_checkpoints, read_checkpoint, set_aside
 
 
 @HOOKS.register_module()
@@ -28,7 +27,7 @@ class CheckpointHook(Hook):
         interval: Epochs between saves. Validated epochs and the last one are always saved.
         max_keep_ckpts: Epoch files to keep; -1 keeps all.
         minutes: The longest time between saves.
-        save_best: Validation metric that chooses `best.pth`.
+        save_best: Validation metric that chooses `best.pth`; `auto` is the first one.
         rule: Which way is better. By default `less` for `mse` and `chamfer`, else `greater`.
     """
 
@@ -38,37 +37,49 @@ class CheckpointHook(Hook):
         self,
         *,
         interval: int = 1,
-        max_keep_ckpts: int = 2,
+        max_keep_ckpts: int | None = 2,
         minutes: float = 30.0,
         save_best: str | None = None,
         rule: Literal["greater", "less"] | None = None,
     ) -> None:
-        rule = rule or ("less" if str(save_best).endswith(("mse", "chamfer")) else "greater")
-        check_choice("rule", rule, ("greater", "less"))
-        self.interval, self.max_keep_ckpts, self.minutes = interval, max_keep_ckpts, minutes
-        self.save_best, self.sign = save_best, 1 if rule == "greater" else -1
+        check_choice("rule", rule or "less", ("greater", "less"))
+        self.interval, self.max_keep_ckpts, self.minutes = interval, max_keep_ckpts or -1, minutes
+        self.save_best, self.rule = save_best, rule
         self.best: float | None = None
         self.training = self.terminated = False
 
     def before_train(self, runner: Any) -> None:
         self.folder, self.saved_at, self.training = Path(runner.work_dir), time.monotonic(), True
         self.usual_handler = signal.getsignal(signal.SIGTERM)
-        # Agreeing over gloo keeps the GPUs out of it.
-        self.group: Any = dist.new_group(backend="gloo") if is_distributed() else None
+        if runner.val_loop is None:
+            self.save_best = None
+        elif self.save_best and (names := runner.val_loop.metric_names()):
+            self.save_best = names[0] if self.save_best == "auto" else self.save_best
+            check_choice("save_best metric", self.save_best, names)
         if is_main_process():
             for leftover in self.folder.glob(f".*{PARTIAL_SUFFIX}"):
                 leftover.unlink()
-            if self.save_best and (self.folder / BEST_NAME).exists():
-                metrics = read_checkpoint(self.folder / BEST_NAME)["meta"]["metrics"]
-                self.best = metrics.get(self.save_best)
+            if (self.folder / BEST_NAME).exists():
+                self._recall_best(runner)
+
+    def _recall_best(self, runner: Any) -> None:
+        path = self.folder / BEST_NAME
+        try:
+            self.best = read_checkpoint(path)["meta"]["metrics"].get(self.save_best)
+        except DamagedFileError:
+            runner.logger.warning(f"{BEST_NAME} is damaged: {set_aside(path, 'damaged')}")
+            return
+        if self.best is None and runner.iter < runner.max_iters:
+            # It would go on standing for the run, although no later epoch is compared with it.
+            runner.logger.warning(f"This run does not choose as before: {set_aside(path, 'old')}")
 
     def before_train_epoch(self, runner: Any) -> None:
         _on_sigterm(lambda *_: setattr(self, "terminated", True))
 
     def after_train_iter(self, runner: Any, batch_idx: int, *args: Any, **kwargs: Any) -> None:
-        step = runner.iter + 1
+        step, accumulating = divmod(runner.iter + 1, runner.accumulate)
         # Gradients that are half accumulated cannot be saved, and an epoch's end saves anyway.
-        if step % runner.accumulate or self.end_of_epoch(runner.train_dataloader, batch_idx):
+        if accumulating or self.end_of_epoch(runner.train_dataloader, batch_idx):
             return
         stopping = self._any_rank_terminated()
         if stopping or time.monotonic() - self.saved_at > 60 * self.minutes:
@@ -80,7 +91,7 @@ class CheckpointHook(Hook):
         epoch = runner.epoch + 1
         due = epoch % self.interval == 0 or epoch == runner.max_epochs
         if self._any_rank_terminated() or due or runner.train_loop.validates_after(epoch):
-            self._save(runner, f"epoch_{epoch}.pth", runner.iter)
+            self._save(runner, f"epoch_{epoch}.pth", runner.iter // runner.accumulate)
             if self._any_rank_terminated():
                 self._exit(runner)
             # Nothing is unsaved now, so SIGTERM may end a validation at once.
@@ -91,19 +102,18 @@ class CheckpointHook(Hook):
             return
         check_choice("save_best metric", self.save_best, metrics)
         score = metrics[self.save_best]
-        if self.best is None or self.sign * score > self.sign * self.best:
+        less = self.rule == "less" if self.rule else self.save_best.endswith(("mse", "chamfer"))
+        if self.best is None or (score < self.best if less else score > self.best):
             self.best = score
             runner.write_result("val", metrics)
-            runner.save(self.folder / BEST_NAME, runner.iter, metrics=metrics)
+            runner.save(self.folder / BEST_NAME, runner.iter // runner.accumulate, metrics=metrics)
 
     def after_train(self, runner: Any) -> None:
         self.training = False
 
     def _any_rank_terminated(self) -> bool:
-        if self.group is None:
-            return self.terminated
-        flag = torch.tensor(int(self.terminated))
-        dist.all_reduce(flag, group=self.group)
+        flag = torch.tensor([int(self.terminated)])
+        all_reduce(flag)
         return bool(flag)
 
     def _save(self, runner: Any, name: str, step: int) -> None:
@@ -114,14 +124,12 @@ class CheckpointHook(Hook):
         stale = [path for n, path in numbered_checkpoints(self.folder, "iter").items() if n < step]
         if self.max_keep_ckpts > 0:
             epochs = numbered_checkpoints(self.folder, "epoch")
-            # A later number belongs to a damaged file that the resume passed over.
-            finished = step // len(runner.train_dataloader)
-            stale += [path for n, path in epochs.items() if n <= finished][: -self.max_keep_ckpts]
+            stale += list(epochs.values())[: -self.max_keep_ckpts]
         for path in stale:
             path.unlink()
 
     def _exit(self, runner: Any) -> None:
-        barrier(self.group)
+        barrier()
         runner.logger.info("Saved on SIGTERM. Continue with --resume.")
         raise SystemExit(128 + signal.SIGTERM)
 

@@ -3,6 +3,7 @@
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from mv3dmae.errors import InputError
 from mv3dmae.registry import MODELS
 
 
@@ -38,6 +39,10 @@ class ClassificationHead(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         """Map (B, in_dims) to logits (B, num_classes)."""
+        if self.training and len(features) == 1 and type(self.norm) is nn.BatchNorm1d:
+            raise InputError(
+                "batch_norm needs a batch_size above 1; set model.head.batch_norm=False."
+            )
         return self.linear(self.dropout(self.norm(features)))
 
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:

@@ -9,8 +9,9 @@ from torch import Tensor, nn
 from mv3dmae.errors import InputError, check_choice
 from mv3dmae.registry import MODELS
 
+from ..images import to_windows
 from ..layers import BlockStack
-from .window_attention import SwinBlock, WindowAttention, to_windows
+from .window_attention import SwinBlock, WindowAttention
 
 STRIDES = (4, 2, 2)
 

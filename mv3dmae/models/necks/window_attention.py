@@ -5,19 +5,8 @@ from timm.layers import Mlp
 from timm.models.swin_transformer import get_relative_position_index
 from torch import Tensor, nn
 
+from ..images import from_windows, to_windows
 from ..layers import attend
-
-
-def to_windows(x: Tensor, window: int) -> Tensor:
-    """Map (..., H, W, C) to (..., windows, window ** 2, C)."""
-    tiles = x.unflatten(-2, (-1, window)).unflatten(-4, (-1, window))
-    return tiles.transpose(-4, -3).flatten(-5, -4).flatten(-3, -2)
-
-
-def from_windows(x: Tensor, window: int) -> Tensor:
-    """Undo `to_windows` for square maps."""
-    tiles = x.unflatten(-2, (window, window)).unflatten(-4, (round(x.shape[-3] ** 0.5), -1))
-    return tiles.transpose(-4, -3).flatten(-5, -4).flatten(-3, -2)
 
 
 class WindowAttention(nn.Module):

@@ -135,5 +135,6 @@ class MaskedAutoencoder(Embedder):
             sample.points, sample.pred_points = inputs["points"][i], result.pred_points[i]
             sample.views, sample.pred_views = result.views[i], result.pred_views[i]
             sample.mask = result.mask[i].unflatten(-1, (self.tokenizer.grid_size, -1))
+            sample.visible_pasted = self.paste_visible
             sample.mse, sample.chamfer = mse[i], chamfer[i]
         return samples

@@ -1,10 +1,11 @@
 """The first pre-training stage: rebuild a cloud from its clean views."""
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import ShapeSample
 
+from ..renderers.missing_views import render_inputs
 from .base import BaseTask, Inputs, PartConfig, build_part
 
 
@@ -30,7 +31,7 @@ class PointAutoencoder(BaseTask):
         loss_3d: PartConfig,
     ) -> None:
         super().__init__()
-        self.renderer, sizes = nn.Identity(), {}
+        self.renderer, sizes = None, {}
         if renderer is not None:
             self.renderer = build_part(renderer)
             sizes = {name: getattr(self.renderer, name) for name in ("image_size", "num_views")}
@@ -41,7 +42,9 @@ class PointAutoencoder(BaseTask):
     def tensor(self, inputs: Inputs) -> Tensor:
         """Return the rebuilt points (B, M, 3)."""
         with self.autocast():
-            code = self.shape_encoder(self.renderer(inputs["points"]))
+            code = self.shape_encoder(
+                render_inputs(self.renderer, inputs) if self.renderer else inputs["points"]
+            )
         return self.point_decoder(code)
 
     def loss(self, inputs: Inputs, samples: list[ShapeSample]) -> dict[str, Tensor]:

@@ -1,6 +1,5 @@
 """Points to depth views to patch tokens."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +13,7 @@ from mv3dmae.structures import Tokens
 
 from ..images import IMAGENET_MEAN, IMAGENET_STD, patchify, sincos_positions
 from ..layers import GroupAttention
+from ..renderers.missing_views import render_inputs
 
 
 @MODELS.register_module()
@@ -58,15 +58,8 @@ class MultiViewTokenizer(nn.Module):
             self.register_buffer(name, torch.tensor(values)[:, None], persistent=False)
 
     def forward(self, inputs: dict[str, Any], *, locate_points: bool = False) -> Tokens:
-        """Tokenize `inputs["points"]` (B, N, 3), and if asked say where each point is seen.
-
-        If the inputs have `missing_views` and `noise_seeds`, one of each for every shape, that
-        many of its views are replaced with N(0, 1) noise.
-        """
-        views = self.renderer(inputs["points"])
-        if "missing_views" in inputs:
-            views = _replace_with_noise(views, inputs["missing_views"], inputs["noise_seeds"])
-        tokens = self.tokenize_views(views)
+        """Tokenize `inputs["points"]` (B, N, 3), and if asked say where each point is seen."""
+        tokens = self.tokenize_views(render_inputs(self.renderer, inputs))
         if not locate_points:
             return tokens
         pixels, depths = self.renderer.locate(inputs["points"])
@@ -84,14 +77,3 @@ class MultiViewTokenizer(nn.Module):
         assert self.patch_embed.bias is not None
         scaled = self.patch_embed.weight.flatten(2) / self.pixel_std
         return scaled.sum(1), -(scaled * self.pixel_mean).sum((1, 2)) + self.patch_embed.bias
-
-
-def _replace_with_noise(views: Tensor, counts: Sequence[int], seeds: Sequence[int]) -> Tensor:
-    views = views.clone()
-    for i, (count, seed) in enumerate(zip(counts, seeds, strict=True)):
-        if not 0 <= count <= views.shape[1]:
-            raise InputError(f"missing_views is {count}, but there are {views.shape[1]} views.")
-        generator = torch.Generator().manual_seed(seed)
-        missing = torch.randperm(views.shape[1], generator=generator)[:count]
-        views[i, missing] = torch.randn(count, *views.shape[2:], generator=generator).to(views)
-    return views

@@ -1,0 +1,28 @@
+"""Rendering a batch whose data set may ask for some views to be lost."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from mv3dmae.errors import InputError
+
+
+def render_inputs(renderer: nn.Module, inputs: dict[str, Any]) -> Tensor:
+    """Render `inputs["points"]` (B, N, 3) to (B, V, H, W).
+
+    If the inputs have `missing_views` and `noise_seeds`, one of each for every shape, that many of
+    its views are replaced with N(0, 1) noise.
+    """
+    views = renderer(inputs["points"])
+    if "missing_views" not in inputs:
+        return views
+    views = views.clone()
+    losses = zip(inputs["missing_views"], inputs["noise_seeds"], strict=True)
+    for i, (count, seed) in enumerate(losses):
+        if count > views.shape[1]:
+            raise InputError(f"missing_views is {count}, but there are {views.shape[1]} views.")
+        generator = torch.Generator().manual_seed(seed)
+        missing = torch.randperm(views.shape[1], generator=generator)[:count]
+        views[i, missing] = torch.randn(count, *views.shape[2:], generator=generator).to(views)
+    return views
