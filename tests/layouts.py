@@ -9,6 +9,7 @@ import numpy as np
 from pypcd4 import Encoding, PointCloud
 
 from mv3dmae.datasets.modelnet import MODELNET10, MODELNET40
+from mv3dmae.fileio.voxels import voxelize, write_voxels
 
 SPLITS = {"train": (1, 2), "test": (3,)}
 
@@ -114,6 +115,25 @@ def few_shot_folds(root, make_cloud=cloud):
             for split, indices in SPLITS.items()
         }
         fresh(root / "2way_2shot" / f"{fold}.pkl").write_bytes(pickle.dumps(content, 2 + 3 * fold))
+
+
+def write_grid(path, label, index, size):
+    write_voxels(voxelize(cloud(label, index), size), path, np.zeros(3), 1.0)
+
+
+def voxel_folders(root):
+    for split, indices in SPLITS.items():
+        for label, name in enumerate("ab"):
+            for i in indices:
+                write_grid(root / name / split / f"{i}.binvox", label, i, 30)
+
+
+def shapenet_v2(root):
+    for label, synset in enumerate(("02691156", "03001627")):
+        for i in range(5):
+            models = root / synset / f"id{i}" / "models"
+            write_grid(models / "model_normalized.solid.binvox", label, i, 128)
+            (models / "model_normalized.surface.binvox").touch()
 
 
 def write(layout, folder="shapes"):

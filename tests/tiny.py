@@ -1,5 +1,6 @@
 """The shipped configs at a size that trains in a second, and ways to run them."""
 
+import copy
 import itertools
 import json
 import os
@@ -24,6 +25,9 @@ MAE = "mv3dmae_vit-base-p16_4xb4-coslr-300e_shapenet55"
 CLASSIFIER = "mv3dmae_vit-base-p16_4xb8-ft-300e_modelnet40"
 SEGMENTOR = "mv3dmae_vit-base-p16_4xb4-ft-300e_shapenetpart"
 EMBEDDER = "mv3dmae_vit-base-p16_svm_modelnet40"
+VOXEL_CLASSIFIER = "simple3d_deit-base-group_1xb64-steplr-100e_modelnet40"
+POINT_CLASSIFIER = "simple3d_deit-base-point_1xb64-steplr-200e_modelnet40"
+POINT_SEGMENTOR = "simple3d_deit-base-point_1xb64-steplr-300e_shapenetpart"
 # 18 training, 6 validation and 12 test shapes.
 SHAPES = dict(type="GeneratedShapes", train_shapes=4, test_shapes=2, num_points=64)
 _names = itertools.count()
@@ -36,10 +40,12 @@ def shrink(name, options=None, *, generated=True):
     if "backbone" in model:
         model.pretrained = None
         model.backbone.update(
-            embed_dims=16, depth=1, added_depth=min(model.backbone.added_depth, 1)
+            embed_dims=16, depth=1, added_depth=min(model.backbone.get("added_depth", 0), 1)
         )
+        cfg.pop("teacher", None)
+    if "patch_size" in model.get("tokenizer", ()):
         model.tokenizer.patch_size = 8
-    if renderer := model.get("tokenizer", model).renderer:
+    if renderer := model.get("tokenizer", model).get("renderer"):
         renderer.image_size = 32
     if "decoder" in model:
         model.decoder.update(embed_dims=16, depth=1, num_heads=2)
@@ -57,13 +63,14 @@ def shrink(name, options=None, *, generated=True):
             holder.update(batch_size=6, num_workers=0)
             if generated and "dataset" in holder:
                 kept = {k: v for k, v in holder.dataset.items() if k in ("split", "pipeline")}
-                holder.dataset = {**SHAPES, **kept}
+                voxelize = {"pipeline": [dict(type="Voxelize")]} if name == VOXEL_CLASSIFIER else {}
+                holder.dataset = {**SHAPES, **kept, **voxelize}
     if cfg.get("train_cfg"):
         cfg.train_cfg.update(max_epochs=1, val_begin=1, val_interval=1)
         cfg.optim_wrapper.optimizer.lr = 1e-3
     cfg.update(load_from=None, precision="fp32", work_dir=str(Path("run").absolute()))
     cfg.default_hooks.pictures = dict(type="PictureHook", num_samples=0)
-    cfg.merge_from_dict(options or {})
+    cfg.merge_from_dict(copy.deepcopy(options or {}))
     return cfg
 
 
@@ -71,7 +78,9 @@ def build(name, options=None):
     """Build a small model in float32, with the layers that start at zero made to count."""
     cfg = shrink(name, options).model
     if "head" in cfg:
-        cfg.head.update(dict(num_classes=6) if name == CLASSIFIER else dict(parts_per_class=[2, 3]))
+        cfg.head.update(
+            dict(num_classes=6) if cfg.type == "Classifier" else dict(parts_per_class=[2, 3])
+        )
     model = MODELS.build(cfg).eval()
     model.precision = "fp32"
     with torch.no_grad():

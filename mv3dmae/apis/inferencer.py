@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 import torch
+from mmengine.dataset import pseudo_collate
 
+from mv3dmae.datasets import Voxelize
+from mv3dmae.datasets.transforms.packing import Results, pack_inputs, to_model_frame
 from mv3dmae.engine.checkpoint import Checkpoint, find_checkpoint, read_checkpoint
 from mv3dmae.engine.data import mix_seed, seeded
 from mv3dmae.engine.environment import current_device
@@ -14,11 +17,13 @@ from mv3dmae.engine.hand_over import load_whole
 from mv3dmae.engine.validation import validate_foreign
 from mv3dmae.errors import InputError, check_choice, first_line
 from mv3dmae.fileio import read_points
-from mv3dmae.models import BaseTask, Segmentor
+from mv3dmae.fileio.voxels import VOXEL_SUFFIX, read_voxels
+from mv3dmae.models import BaseTask, VoxelTokenizer
 from mv3dmae.models.precision import Precision
+from mv3dmae.ops import knn
 from mv3dmae.registry import MODELS, TRANSFORMS
 from mv3dmae.structures import ShapeSample
-from mv3dmae.structures.geometry import TO_Y_UP, UpAxis, to_model_frame
+from mv3dmae.structures.geometry import TO_Y_UP, UpAxis
 
 Shape = str | Path | np.ndarray | torch.Tensor
 
@@ -48,6 +53,9 @@ class Inferencer:
         except (TypeError, ValueError, KeyError, AttributeError) as error:
             raise InputError(f"{path}: its model cannot be built. {first_line(error)}") from error
         load_whole(self.model, checkpoint, path)
+        self.takes_grids = isinstance(
+            getattr(self.model, "tokenizer", None), VoxelTokenizer
+        ) and not any(isinstance(step, Voxelize) for step in self.transforms)
         self.model.precision = precision
         self.model.to(device or current_device()).eval()
 
@@ -77,38 +85,52 @@ class Inferencer:
         shapes = [inputs] if isinstance(inputs, Shape) else list(inputs)
         samples = []
         for start in range(0, len(shapes), batch_size):
-            originals = [_read(shape) for shape in shapes[start : start + batch_size]]
-            batch = {
-                "inputs": {"points": [self._prepare(points, up) for points in originals]},
-                "data_samples": [ShapeSample(metainfo={"seed": 0}, **known) for _ in originals],
-            }
-            for points, sample in zip(originals, self.model.val_step(batch), strict=True):
+            originals = [self._read(shape) for shape in shapes[start : start + batch_size]]
+            framed = [to_model_frame(results, up) for results in originals]
+            packed = [pack_inputs(self._transform(results)) for results in framed]
+            blanks = [ShapeSample(metainfo={"seed": 0}, **known) for _ in framed]
+            batch = {"inputs": pseudo_collate(packed), "data_samples": blanks}
+            for i, sample in enumerate(self.model.val_step(batch)):
                 if "pred_pts_seg" in sample:
-                    sample.points = torch.from_numpy(points)
+                    _label_every_point(sample, packed[i]["points"], framed[i]["points"])
+                    sample.points = torch.from_numpy(originals[i]["points"])
                 samples.append(sample)
         for sample in samples:
             if isinstance(sample.get("pred_label"), int):
                 sample.pred_class = self.classes[sample.pred_label]
         return samples
 
-    def _prepare(self, points: np.ndarray, up: UpAxis) -> torch.Tensor:
-        results = {"points": to_model_frame(points, up)}
+    def _read(self, shape: Shape) -> Results:
+        if not isinstance(shape, str | Path):
+            array = torch.as_tensor(shape).detach().cpu().double().numpy()
+        elif Path(shape).suffix.lower() == VOXEL_SUFFIX:
+            array = read_voxels(Path(shape))
+        else:
+            array = read_points(Path(shape))
+        # Grids from other converters are placed and filled differently, so none is made here.
+        if self.takes_grids and array.ndim != 3:
+            raise InputError("This model was trained on binvox grids, and takes only grids.")
+        if self.takes_grids:
+            return {"voxels": array > 0}
+        channels = getattr(getattr(self.model, "tokenizer", None), "in_channels", 3)
+        if array.ndim != 2 or array.shape[1] != channels or not array.size:
+            what = "points" if channels == 3 else "an array of points and normals,"
+            raise InputError(f"Expected {what} of shape (N, {channels}), got {array.shape}.")
+        if not np.isfinite(array).all():
+            raise InputError("The points are not all finite.")
+        return {"points": array[:, :3]} | ({"normals": array[:, 3:]} if channels > 3 else {})
+
+    def _transform(self, results: Results) -> Results:
         with seeded(mix_seed(0)):
             for transform in self.transforms:
                 results = transform(results)
-        return torch.as_tensor(results["points"], dtype=torch.float32)
+        return results
 
 
-def _read(shape: Shape) -> np.ndarray:
-    if isinstance(shape, str | Path):
-        points = read_points(Path(shape))
-    else:
-        points = torch.as_tensor(shape).detach().cpu().double().numpy()
-    if points.ndim != 2 or points.shape[1] != 3 or not points.size:
-        raise InputError(f"Expected points of shape (N, 3), got {points.shape}.")
-    if not np.isfinite(points).all():
-        raise InputError("The points are not all finite.")
-    return points
+def _label_every_point(sample: ShapeSample, seen: torch.Tensor, points: np.ndarray) -> None:
+    """Give each of `points` (N, 3) the label of the nearest one that the model saw."""
+    nearest = knn(torch.from_numpy(points)[None], seen[None, :, :3], 1)[1].flatten()
+    sample.pred_pts_seg.pts_semantic_mask = sample.pred_pts_seg.pts_semantic_mask[nearest]
 
 
 def _build(checkpoint: Checkpoint) -> tuple[BaseTask, list[Any]]:
@@ -121,6 +143,4 @@ def _build(checkpoint: Checkpoint) -> tuple[BaseTask, list[Any]]:
     model = MODELS.build(config["model"])
     if not isinstance(model, BaseTask):
         raise TypeError(f"{type(model).__name__} is a part, not a task")
-    if isinstance(model, Segmentor):
-        return model, []  # Sampling would leave some points without a label.
     return model, [TRANSFORMS.build(step) for step in pipeline]

@@ -19,10 +19,11 @@ from . import (
     sweep,
     test,
     train,
+    voxelize,
 )
 
 COMMANDS = (
-    *(train, test, demo, few_shot, retrieve, sweep),
+    *(train, test, demo, few_shot, retrieve, sweep, voxelize),
     *(publish_model, print_config, browse_dataset, analyze_logs, get_flops),
 )
 NO_LIBGL = (

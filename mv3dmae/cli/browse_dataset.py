@@ -25,6 +25,7 @@ def run(args: argparse.Namespace) -> None:
     from mv3dmae.models.data_preprocessor import ShapePreprocessor
     from mv3dmae.models.renderers.missing_views import render_inputs
     from mv3dmae.registry import MODELS
+    from mv3dmae.structures.geometry import visible_points
     from mv3dmae.visualization import draw_samples, save_picture
 
     cfg = read_config(args)
@@ -42,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
     for index in np.unique(np.linspace(0, len(dataset) - 1, args.number, dtype=int)).tolist():
         item = dataset[index, index]
         sample = item["data_samples"]
-        sample.points = item["inputs"]["points"]
+        sample.points = visible_points(item["inputs"])
         if renderer:
             with torch.no_grad():
                 inputs = ShapePreprocessor()(pseudo_collate([item]))["inputs"]

@@ -19,6 +19,7 @@ def run(args: argparse.Namespace) -> None:
     from mv3dmae.datasets.shapenet_part import PARTS
     from mv3dmae.engine.prepare import fit_head
     from mv3dmae.engine.validation import validate_config
+    from mv3dmae.models import VoxelTokenizer
     from mv3dmae.registry import MODELS
     from mv3dmae.structures import ShapeSample
 
@@ -28,9 +29,13 @@ def run(args: argparse.Namespace) -> None:
     fit_head(cfg.model, {"classes": MODELNET40, "parts_per_class": list(PARTS.values())})
     model = MODELS.build(cfg.model).eval().requires_grad_(False)
     model.precision = "fp32"
+    tokenizer = getattr(model, "tokenizer", None)
+    shape = torch.rand(1, args.num_points, getattr(tokenizer, "in_channels", 3))
+    if isinstance(tokenizer, VoxelTokenizer):
+        shape = torch.ones(1, *[tokenizer.grid_size] * 3)
     # The counter does not see inside fused attention.
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
-        model(torch.rand(1, args.num_points, 3), [ShapeSample(gt_label=0)], mode="predict")
+        model(shape, [ShapeSample(gt_label=0)], mode="predict")
     flops = counter.get_flop_counts()
     parts = {f"{type(model).__name__}.{name}": part for name, part in model.named_children()}
     print(f"{'part':<16}{'M parameters':>14}{'GMAC':>10}")

@@ -40,15 +40,15 @@ def run(args: argparse.Namespace) -> None:
     from mv3dmae.evaluation.retrieval import retrieval_metrics
     from mv3dmae.fileio.atomic import write_json
     from mv3dmae.fileio.photos import find_photos, read_photo, read_photo_labels
-    from mv3dmae.models import Embedder
+    from mv3dmae.models import Embedder, MultiViewTokenizer
     from mv3dmae.visualization import save_picture
 
     cfg = read_config(args)
     keep_only_test(cfg, args.checkpoint)
     with open_runner(cfg, args) as runner:
         model, gallery = runner.task, runner.test_dataloader
-        if not isinstance(model, Embedder):
-            raise InputError("Retrieval needs a config that embeds shapes, such as an SVM config.")
+        if not isinstance(model, Embedder) or not isinstance(model.tokenizer, MultiViewTokenizer):
+            raise InputError("Retrieval needs a multi-view encoder, such as an SVM config.")
         shapes, classes = gallery.dataset.dataset.shapes, gallery.dataset.metainfo["classes"]
         labels = read_photo_labels(args.labels, classes) if args.labels else {}
         if absent := set(labels.values()) - {shape.label for shape in shapes}:

@@ -5,24 +5,44 @@ from .generated import GeneratedShapes
 from .modelnet import ModelNet
 from .modelnet_few_shot import ModelNetFewShot
 from .pcn import PCN
+from .photo_folder import PhotoFolder
 from .scanobjectnn import ScanObjectNN
 from .shape_folder import ShapeFolder
 from .shapenet55 import ShapeNet55
 from .shapenet_part import ShapeNetPart
-from .transforms import NormalizePoints, RandomStretch, RandomTurn, SamplePoints
+from .transforms import (
+    DropPoints,
+    NormalizePoints,
+    RandomMirror,
+    RandomScaleShift,
+    RandomStretch,
+    RandomTurn,
+    RandomVoxelShift,
+    SamplePoints,
+    Voxelize,
+)
+from .voxel_sets import ShapeNetV2Voxels, VoxelFolder
 
 __all__ = [
     "PCN",
+    "DropPoints",
     "GeneratedShapes",
     "ModelNet",
     "ModelNetFewShot",
     "NormalizePoints",
+    "PhotoFolder",
+    "RandomMirror",
+    "RandomScaleShift",
     "RandomStretch",
     "RandomTurn",
+    "RandomVoxelShift",
     "SamplePoints",
     "ScanObjectNN",
     "ShapeDataset",
     "ShapeFolder",
     "ShapeNet55",
     "ShapeNetPart",
+    "ShapeNetV2Voxels",
+    "VoxelFolder",
+    "Voxelize",
 ]

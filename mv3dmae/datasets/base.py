@@ -15,10 +15,10 @@ from mv3dmae.fileio import read_points
 from mv3dmae.fileio.cache import centred_points, quick_copies
 from mv3dmae.registry import TRANSFORMS
 from mv3dmae.structures import ShapeSample
-from mv3dmae.structures.geometry import TO_Y_UP, UpAxis, normalize, to_model_frame
+from mv3dmae.structures.geometry import TO_Y_UP, UpAxis, normalize
 
 from .splits import SPLITS, Listing, Split, cut_split, keep_named, name_seed
-from .transforms.points import Results, keep_points
+from .transforms.packing import Results, keep_points, pack_inputs, to_model_frame
 
 
 class ShapeDataset(Dataset[dict[str, Any]]):
@@ -28,12 +28,14 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         data_root: The data set's folder.
         split: `trainval` and `test` are the published splits. `val` is the published validation
             split or else a fixed share of each class of `trainval`, and `train` is the rest.
-        pipeline: Configs of transforms on a dictionary with `points` (N, 3).
+        pipeline: Configs of transforms on the dictionary that `read` gives.
         val_fraction: The share that `val` takes.
         per_class: Keep at most this many shapes of each class, always the same ones.
+        fraction: Keep this share of each class, rounded up; a smaller share is part of a larger.
         names: Keep only these shapes and their classes, as in a few-shot episode.
         up_axis: The axis that points up in the files, if it is not the layout's usual one.
         mesh_points: Points sampled from each mesh.
+        normals: Serve each point's normal too, where the layout has them.
         crop: Share of each shape's points to drop: those nearest a point of the unit sphere that
             is random, but fixed for the shape. 0.5 makes ModelNet40-Crop.
         missing_views: Views of each shape to replace with noise. They are drawn anew for
@@ -51,9 +53,11 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         pipeline: Sequence[dict[str, Any]] = (),
         val_fraction: float = 0.1,
         per_class: int | None = None,
+        fraction: float = 1.0,
         names: Collection[str] | None = None,
         up_axis: UpAxis | None = None,
         mesh_points: int = 8192,
+        normals: bool = False,
         crop: float = 0.0,
         missing_views: int = 0,
     ) -> None:
@@ -61,6 +65,9 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         for setting, share in (("val_fraction", val_fraction), ("crop", crop)):
             if not 0 <= share < 1:
                 raise InputError(f"{setting} must be at least 0 and below 1, not {share}.")
+        if not 0 < fraction <= 1:
+            raise InputError(f"fraction must be above 0 and at most 1, not {fraction}.")
+        self.normals = normals
         self.root, self.split = Path(data_root).expanduser(), split
         self.mesh_points, self.crop, self.missing_views = mesh_points, crop, missing_views
         listing = self.list_shapes("test" if split == "test" else "train")
@@ -69,7 +76,7 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         self.up_axis = up_axis or listing.up_axis
         check_choice("up_axis", self.up_axis, TO_Y_UP)
         self.metainfo: dict[str, Any] = {"classes": list(listing.classes), "up_axis": self.up_axis}
-        self.shapes = cut_split(listing, split, val_fraction, per_class)
+        self.shapes = cut_split(listing, split, val_fraction, per_class, fraction)
         if not self.shapes:
             cause = "has too few shapes to cut one" if listing.shapes else "has no shapes for it"
             raise self.missing(f"the '{split}' split is empty: the folder {cause}")
@@ -78,6 +85,11 @@ class ShapeDataset(Dataset[dict[str, Any]]):
             self.copies = dict(zip(files, self.cache(files), strict=True))
         except FileNotFoundError as error:
             raise self.missing(f"{error.filename} is missing") from error
+        if normals and "normals" not in self.read(0):
+            raise InputError(
+                f"The files in {self.root} have no normals. Set normals=False on each data set, "
+                "and model.tokenizer.in_channels=3."
+            )
         self.transforms = [TRANSFORMS.build(config) for config in pipeline]
 
     def list_shapes(self, split: Literal["train", "test"]) -> Listing:
@@ -89,7 +101,7 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         return quick_copies(files, centred_points, mesh_points=self.mesh_points)
 
     def read(self, index: int) -> Results:
-        """Return a shape's `points` as stored, and any `point_labels`."""
+        """Return the stored `points`, with any `normals` and `point_labels`, or `voxels`."""
         source = self.shapes[index].source
         return {
             "points": read_points(self.copies[source]) if isinstance(source, Path) else source()
@@ -126,8 +138,7 @@ class ShapeDataset(Dataset[dict[str, Any]]):
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         name, label, _ = self.shapes[index]
-        results = self.read(index)
-        results["points"] = to_model_frame(results["points"], self.up_axis)
+        results = to_model_frame(self.read(index), self.up_axis)
         if self.crop:
             results = _crop(results, self.crop, name_seed(name))
         for transform in self.transforms:
@@ -137,8 +148,7 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         if "point_labels" in results:
             labels = torch.from_numpy(results["point_labels"])
             sample.gt_pts_seg = BaseDataElement(pts_semantic_mask=labels)
-        points = torch.from_numpy(np.ascontiguousarray(results["points"], np.float32))
-        inputs: dict[str, Any] = {"points": points}
+        inputs: dict[str, Any] = pack_inputs(results)
         if self.missing_views:
             seed = name_seed(name) if self.split in ("val", "test") else np.random.randint(2**31)
             inputs |= {"missing_views": self.missing_views, "noise_seeds": seed}

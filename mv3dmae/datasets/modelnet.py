@@ -1,14 +1,20 @@
 """ModelNet40 and ModelNet10, in the three layouts in use."""
 
+from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from mv3dmae.errors import InputError
+from mv3dmae.fileio.cache import quick_copies
+from mv3dmae.fileio.tables import read_table
 from mv3dmae.registry import DATASETS
 
 from .base import ShapeDataset
 from .hdf5 import read_hdf5_shapes
 from .shape_folder import list_class_folders
 from .splits import Listing, Shape
+from .transforms.packing import Results
 
 # fmt: off
 MODELNET40 = (
@@ -63,6 +69,22 @@ class ModelNet(ShapeDataset):
         if absent := [name for label, name in enumerate(self.classes) if label not in labels]:
             raise self.missing(f"its {split} split has no '{absent[0]}'")
         return listing
+
+    def cache(self, files: list[Path]) -> list[Path]:
+        # Only the resampled text has normals.
+        self.with_normals = self.normals and bool(files) and files[0].parents[1] == self.root
+        return (
+            quick_copies(files, read_table, columns=6)
+            if self.with_normals
+            else super().cache(files)
+        )
+
+    def read(self, index: int) -> Results:
+        source = self.shapes[index].source
+        if not (self.with_normals and isinstance(source, Path)):
+            return super().read(index)
+        table = np.load(self.copies[source])
+        return {"points": table[:, :3], "normals": table[:, 3:6]}
 
     def _list_resampled(self, split: str) -> Listing:
         path = self.root / f"modelnet{len(self.classes)}_{split}.txt"

@@ -1,11 +1,11 @@
 """Shapes in class folders."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Literal
 
-from mv3dmae.errors import InputError
 from mv3dmae.fileio import POINT_SUFFIXES
+from mv3dmae.fileio.folders import shape_files, subfolders
 from mv3dmae.registry import DATASETS
 
 from .base import ShapeDataset
@@ -18,6 +18,7 @@ VAL_FOLDERS = ("val", "valid", "validation")
 class ShapeFolder(ShapeDataset):
     """Meshes or clouds as `CLASS/{train,test}/FILE`, z up unless `up_axis` says otherwise."""
 
+    SUFFIXES = POINT_SUFFIXES
     HELP = "Expected CLASS/train/FILE and CLASS/test/FILE, each FILE a mesh or a point cloud."
 
     def list_shapes(self, split: Literal["train", "test"]) -> Listing:
@@ -26,14 +27,12 @@ class ShapeFolder(ShapeDataset):
         classes = sorted(
             name for name, folder in subfolders(self.root).items() if _has_splits(folder)
         )
-        return list_class_folders(self.root, classes, split)
+        return list_class_folders(self.root, classes, split, self.SUFFIXES)
 
 
-def subfolders(folder: Path) -> dict[str, Path]:
-    return {path.name: path for path in _visible(folder) if path.is_dir()}
-
-
-def list_class_folders(root: Path, classes: Sequence[str], split: str) -> Listing:
+def list_class_folders(
+    root: Path, classes: Sequence[str], split: str, suffixes: Collection[str] = POINT_SUFFIXES
+) -> Listing:
     """List the files of `root/CLASS/split`, and for `train` those of any `val` folder too."""
     shapes, val_names = [], set()
     for label, name in enumerate(classes):
@@ -41,28 +40,14 @@ def list_class_folders(root: Path, classes: Sequence[str], split: str) -> Listin
             is_val = folder.name.lower() in VAL_FOLDERS
             if ("train" if is_val else folder.name.lower()) == split:
                 prefix = f"{name}/val" if is_val else name
-                found = [Shape(f"{prefix}/{path.name}", label, path) for path in _shapes_in(folder)]
+                found = [
+                    Shape(f"{prefix}/{path.name}", label, path)
+                    for path in shape_files(folder, suffixes)
+                ]
                 shapes += found
                 val_names |= {shape.name for shape in found if is_val}
     return Listing(shapes, classes, "z", val_names)
 
 
-def _shapes_in(folder: Path) -> list[Path]:
-    by_stem: dict[str, Path] = {}
-    for path in sorted(_visible(folder)):
-        if path.suffix.lower() not in POINT_SUFFIXES or path.stem.lower() in ("readme", "license"):
-            continue
-        if by_stem.setdefault(path.stem, path) != path:
-            raise InputError(
-                f"{by_stem[path.stem]} and {path.name} look like one shape in two formats, which "
-                "would be counted twice and could leak into validation. Keep one format."
-            )
-    return list(by_stem.values())
-
-
 def _has_splits(folder: Path) -> bool:
     return any(name.lower() in ("train", "test") for name in subfolders(folder))
-
-
-def _visible(folder: Path) -> list[Path]:
-    return [path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))]

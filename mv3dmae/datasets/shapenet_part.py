@@ -6,13 +6,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mv3dmae.errors import InputError, check_choice, first_line
+from mv3dmae.errors import InputError, check_choice
 from mv3dmae.fileio.cache import quick_copies
+from mv3dmae.fileio.tables import read_table
 from mv3dmae.registry import DATASETS
 
 from .base import ShapeDataset
 from .splits import Listing, Shape
-from .transforms.points import Results
+from .transforms.packing import Results
 
 # Each category's number of parts. Part labels run through the categories in this order.
 PARTS = {
@@ -20,17 +21,6 @@ PARTS = {
     **{"knife": 2, "lamp": 4, "laptop": 2, "motorbike": 6, "mug": 2, "pistol": 3, "rocket": 3},
     **{"skateboard": 3, "table": 3},
 }
-
-
-def labelled_points(path: Path) -> np.ndarray:
-    """Read rows of x, y, z, any further columns and a label as float32 (N, 4)."""
-    try:
-        table = np.loadtxt(path, ndmin=2, encoding="utf-8-sig")
-    except ValueError as error:
-        raise InputError(f"{path}: {first_line(error)}.") from error
-    if table.shape[1] < 4 or not np.isfinite(table).all() or (table[:, -1] % 1).any():
-        raise InputError(f"{path}: expected finite rows of x y z, normals, and a whole part label.")
-    return table[:, [0, 1, 2, -1]].astype(np.float32)
 
 
 @DATASETS.register_module()
@@ -74,7 +64,7 @@ https://github.com/charlesq34/pointnet2)."""
         return Listing(shapes, classes, "y", val_names)
 
     def cache(self, files: list[Path]) -> list[Path]:
-        return quick_copies(files, labelled_points)
+        return quick_copies(files, read_table, columns=7 if self.normals else 4)
 
     def read(self, index: int) -> Results:
         _, label, source = self.shapes[index]
@@ -82,10 +72,12 @@ https://github.com/charlesq34/pointnet2)."""
         table = np.load(self.copies[source])
         category = self.metainfo["classes"][label]
         first = sum(list(PARTS.values())[: list(PARTS).index(category)])
-        parts = table[:, 3].astype(np.int64) - first
-        if parts.min() < 0 or parts.max() >= PARTS[category]:
+        parts = table[:, -1] - first
+        if not np.isin(parts, range(PARTS[category])).all():
             last = first + PARTS[category] - 1
             raise InputError(f"{source}: its category's part labels run from {first} to {last}.")
         # The same as the file's labels, unless `names` has left some categories out.
-        labels = parts + sum(self.metainfo["parts_per_class"][:label])
-        return {"points": table[:, :3], "point_labels": labels}
+        earlier = self.metainfo["classes"][:label]
+        labels = parts.astype(np.int64) + sum(PARTS[name] for name in earlier)
+        normals = {"normals": table[:, 3:6]} if self.normals else {}
+        return {"points": table[:, :3], "point_labels": labels, **normals}

@@ -1,6 +1,7 @@
 """Listings of shapes, and the cutting of splits and subsets from them."""
 
 import hashlib
+import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
@@ -45,7 +46,11 @@ def name_seed(name: str) -> int:
 
 
 def cut_split(
-    listing: Listing, split: Split, val_fraction: float, per_class: int | None
+    listing: Listing,
+    split: Split,
+    val_fraction: float,
+    per_class: int | None = None,
+    fraction: float = 1.0,
 ) -> list[Shape]:
     """Cut by a hash of the names, so that no seed, listing order or library version matters."""
     by_class = defaultdict(list)
@@ -57,7 +62,7 @@ def cut_split(
             count = min(max(round(val_fraction * len(members)), val_fraction > 0), len(members) - 1)
             held_out = listing.val_names or {shape.name for shape in members[:count]}
             members = [shape for shape in members if (shape.name in held_out) == (split == "val")]
-        kept += members[:per_class]
+        kept += members[: math.ceil(fraction * len(members))][:per_class]
     return sorted(kept, key=lambda shape: (shape.label, shape.name))
 
 

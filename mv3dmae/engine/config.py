@@ -68,7 +68,7 @@ def drop_stage(cfg: Config, stage: str) -> None:
     """Remove `train` or `val` from a config."""
     cfg.update(dict.fromkeys(stage_keys(stage)))
     if stage == "train":
-        cfg.param_scheduler = None
+        cfg.param_scheduler = cfg.teacher = None
 
 
 def main_datasets(cfg: Config) -> dict[str, Any]:

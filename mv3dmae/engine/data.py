@@ -7,7 +7,7 @@ import os
 import random
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -108,9 +108,17 @@ class ShapeLoader(DataLoader[Any]):
 
 
 def build_loader(
-    config: dict[str, Any], *, train_seed: int | None = None, accumulate: int = 1
+    config: dict[str, Any],
+    *,
+    train_seed: int | None = None,
+    accumulate: int = 1,
+    draw: Callable[[int], Iterable[list[Draw]]] | None = None,
 ) -> ShapeLoader:
-    """Build a `*_dataloader` config: for training if `train_seed` is given, else for evaluation."""
+    """Build a `*_dataloader` config.
+
+    Its batches are for training if `train_seed` is given, else whatever `draw` gives for the
+    data set's size, else for evaluation.
+    """
     options = dict(config)
     dataset = SeededDataset(DATASETS.build(options.pop("dataset")))
     batch_size = options.pop("batch_size", 1)
@@ -119,7 +127,7 @@ def build_loader(
         options.pop(fixed, None)
     batches: Any
     if train_seed is None:
-        batches = eval_batches(len(dataset), batch_size)
+        batches = draw(len(dataset)) if draw else eval_batches(len(dataset), batch_size)
     else:
         batches = TrainBatches(
             len(dataset), batch_size, seed=train_seed, accumulate=accumulate, shuffle=shuffle

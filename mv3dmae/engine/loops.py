@@ -13,6 +13,7 @@ from mv3dmae.registry import LOOPS
 
 from .data import build_loader, mix_seed
 from .svm_probe import SVMProbe
+from .teaching import AgreementProbe
 from .voting_probe import VotingProbe
 
 if TYPE_CHECKING:
@@ -90,12 +91,13 @@ class TrainLoop(EpochBasedTrainLoop):
 
 
 class EvalLoop(BaseLoop):
-    """Score the data loader with the evaluator's metrics, then run any linear SVM or voting.
+    """Score the data loader with the evaluator's metrics, then run any probes.
 
     Args:
         runner, dataloader, evaluator: Filled in by the runner.
         linear_svm: Arguments of `SVMProbe`; its data set is by default the loop's own.
         voting: Arguments of `VotingProbe`.
+        teacher_agreement: Arguments of `AgreementProbe`.
     """
 
     stage: ClassVar[str]
@@ -108,17 +110,20 @@ class EvalLoop(BaseLoop):
         *,
         linear_svm: dict[str, Any] | None = None,
         voting: dict[str, Any] | None = None,
+        teacher_agreement: dict[str, Any] | None = None,
     ) -> None:
         super().__init__(runner, build_loader(dataloader))
         self.evaluator = runner.build_evaluator(evaluator)
         self.evaluator.dataset_meta = self.dataloader.dataset.metainfo
-        self.probes: list[SVMProbe | VotingProbe] = []
+        self.probes: list[SVMProbe | VotingProbe | AgreementProbe] = []
         if linear_svm is not None:
             options = {"dataset": dataloader["dataset"], **linear_svm}
             select_on_test = runner.cfg.get("select_on_test", False)
             self.probes.append(SVMProbe(self.stage, select_on_test, **options))
         if voting is not None:
             self.probes.append(VotingProbe(runner.task, dataloader, **voting))
+        if teacher_agreement is not None:
+            self.probes.append(AgreementProbe(runner.task, **teacher_agreement))
 
     def metric_names(self) -> list[str] | None:
         """Name what `run` returns; None if a metric from elsewhere does not say."""

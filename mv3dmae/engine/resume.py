@@ -124,6 +124,9 @@ def _check_same_run(runner: "Runner", checkpoint: Checkpoint, path: Path) -> Non
     changed = differences(saved["model"], now.model, "model", MODELS, ["pretrained"])
     old_data, data = (config["train_dataloader"]["dataset"] for config in (saved, now))
     changed += differences(old_data, data, "train_dataloader.dataset", DATASETS, ["data_root"])
+    changed += differences(
+        saved.get("teacher"), now.get("teacher"), "teacher", DATASETS, ["data_root", "num_workers"]
+    )
     if checkpoint["classes"] != runner.dataset_meta["classes"]:
         changed.append("other classes")
     if changed:

@@ -25,6 +25,7 @@ from .environment import current_device, init_distributed, reuse_freed_memory, v
 from .hand_over import load_whole, model_changes, read_earlier_stage, start_from
 from .prepare import prepare_config
 from .resume import resume_run, resume_source, sole_use, training_state
+from .teaching import TeacherHook
 
 _started: Counter[str] = Counter()
 
@@ -147,6 +148,8 @@ class Runner(mmengine.runner.Runner):
         self.scale_lr(self.optim_wrapper, self.auto_scale_lr)
         if self.param_schedulers is not None:
             self.param_schedulers = self.build_param_scheduler(self.param_schedulers)
+        if self.cfg.get("teacher"):
+            self.register_hook(TeacherHook(**self.cfg.teacher))
         self.call_hook("before_run")
         if not (source and resume_run(self, source)):
             self._start_weights()

@@ -12,6 +12,7 @@ from mv3dmae.errors import InputError, check_choice, suggest
 
 from .environment import LAUNCHER_VARIABLES
 from .svm_probe import SVMProbe
+from .teaching import AgreementProbe, TeacherHook
 from .voting_probe import VotingProbe
 
 LOADER_KEYS = (
@@ -34,6 +35,8 @@ SECTIONS: dict[str, Any] = {
     "test_cfg": registry.LOOPS,
     "linear_svm": SVMProbe,
     "voting": VotingProbe,
+    "teacher": TeacherHook,
+    "teacher_agreement": AgreementProbe,
     "augment": registry.TRANSFORMS,
     "val_evaluator": registry.METRICS,
     "test_evaluator": registry.METRICS,
@@ -65,7 +68,7 @@ TOP_LEVEL_KEYS = (
     *("custom_imports", "env_cfg", "randomness", "visualizer", "log_processor", "log_level"),
     *("default_scope", "work_dir", "experiment_name", "load_from", "resume", "launcher"),
     *("precision", "select_on_test", "sync_bn", "activation_checkpointing"),
-    *("find_unused_parameters", "allow_model_changes"),
+    *("find_unused_parameters", "allow_model_changes", "teacher"),
 )
 # Keys that mmengine takes out before it calls the constructor.
 HANDLED_BY_RUNNER = {
@@ -77,8 +80,8 @@ HANDLED_BY_RUNNER = {
 LEAST_COUNTS = {
     **dict.fromkeys(("batch_size", "accumulative_counts", "max_epochs", "val_interval"), 1),
     **dict.fromkeys(("num_points", "mesh_points", "per_class", "votes"), 1),
-    **dict.fromkeys(("image_size", "patch_size", "embed_dims", "window_size"), 1),
-    **dict.fromkeys(("interval", "base_batch_size"), 1),
+    **dict.fromkeys(("image_size", "patch_size", "embed_dims", "window_size", "size"), 1),
+    **dict.fromkeys(("interval", "base_batch_size", "neighbours"), 1),
     **dict.fromkeys(("num_workers", "missing_views", "depth", "added_depth", "seed"), 0),
 }
 NUMBERS = ("lr", "weight_decay", "minutes", "mask_ratio", "loss_weight", "crop", "val_fraction")

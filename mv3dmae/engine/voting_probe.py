@@ -33,7 +33,10 @@ class VotingProbe:
         if not isinstance(model, Classifier):
             raise InputError("Voting needs a Classifier.")
         dataset = dict(dataloader["dataset"])
-        dataset["pipeline"] = [*dataset.get("pipeline", ()), *augment]
+        steps = list(dataset.get("pipeline", ()))
+        # Points are augmented before they become voxels.
+        at = next((i for i, step in enumerate(steps) if step["type"] == "Voxelize"), len(steps))
+        dataset["pipeline"] = [*steps[:at], *augment, *steps[at:]]
         self.loader = build_loader({**dataloader, "dataset": dataset})
         self.votes, self.batch_size = votes, dataloader.get("batch_size", 1)
 

@@ -1,4 +1,4 @@
-"""Photos as queries, and the table that labels them."""
+"""Photos, and the table that labels them."""
 
 import csv
 import io
@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 
 from mv3dmae.errors import InputError, first_line, suggest
 
+PHOTO_SIZE = 224
 PHOTO_SUFFIXES = (
     ".jpg",
     ".jpeg",
@@ -36,8 +37,8 @@ def find_photos(paths: Iterable[Path]) -> list[Path]:
     return photos
 
 
-def read_photo(path: Path, size: int) -> np.ndarray:
-    """Return the photo's upright central square as (size, size, 3) floats from 0 to 1."""
+def open_photo(path: Path) -> Image.Image:
+    """Return the photo upright and in RGB, with white behind any transparency."""
     try:
         with Image.open(path) as stored:
             image = ImageOps.exif_transpose(stored)
@@ -47,7 +48,12 @@ def read_photo(path: Path, size: int) -> np.ndarray:
     except (OSError, Image.DecompressionBombError) as error:
         raise InputError(f"{path}: not a readable photo ({first_line(error)}).") from error
     on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
-    return np.asarray(ImageOps.fit(on_white.convert("RGB"), (size, size)), np.float32) / 255
+    return on_white.convert("RGB")
+
+
+def read_photo(path: Path, size: int) -> np.ndarray:
+    """Return the photo's central square as (size, size, 3) floats from 0 to 1."""
+    return np.asarray(ImageOps.fit(open_photo(path), (size, size)), np.float32) / 255
 
 
 def read_photo_labels(table: Path, classes: Sequence[str]) -> dict[Path, int]:

@@ -3,10 +3,10 @@
 from .backbones import VisionTransformer
 from .heads import ClassificationHead, PartHead, PointDecoder
 from .losses import ChamferLoss, MaskedMSELoss
-from .necks import BackProjection, MAEDecoder, MvSwin, PointNetEncoder, ViewReadout
+from .necks import BackProjection, MAEDecoder, MvSwin, PointNetEncoder, TransitionUp, ViewReadout
 from .renderers import DepthRenderer
 from .tasks import BaseTask, Classifier, Embedder, MaskedAutoencoder, PointAutoencoder, Segmentor
-from .tokenizers import MultiViewTokenizer
+from .tokenizers import MultiViewTokenizer, PointTokenizer, VoxelTokenizer
 from .weights_2d import load_2d_weights
 
 __all__ = [
@@ -26,8 +26,11 @@ __all__ = [
     "PointAutoencoder",
     "PointDecoder",
     "PointNetEncoder",
+    "PointTokenizer",
     "Segmentor",
+    "TransitionUp",
     "ViewReadout",
     "VisionTransformer",
+    "VoxelTokenizer",
     "load_2d_weights",
 ]

@@ -5,20 +5,25 @@ from typing import Any
 import torch
 from mmengine.model import BaseDataPreprocessor
 
+from mv3dmae.errors import InputError
+
 
 class ShapePreprocessor(BaseDataPreprocessor):
-    """Stack clouds into `inputs["points"]` (B, N, 3).
+    """Stack clouds into `inputs["points"]` (B, N, C), or grids into `inputs["voxels"]`.
 
     A shorter cloud is padded with its own points, which changes none of its views, and
     `inputs["counts"]` then gives the real lengths.
     """
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
-        clouds = data["inputs"]["points"]
-        counts = [len(cloud) for cloud in clouds]
         inputs = dict(data["inputs"])
+        key = "voxels" if "voxels" in inputs else "points"
+        clouds = inputs[key]
+        counts = [len(cloud) for cloud in clouds]
         if min(counts) < max(counts):
+            if key == "voxels":
+                raise InputError(f"The grids differ in size, from {min(counts)} to {max(counts)}.")
             clouds = [cloud[torch.arange(max(counts)) % len(cloud)] for cloud in clouds]
             inputs["counts"] = counts
-        inputs["points"] = torch.stack(list(clouds)).to(self.device, non_blocking=True)
+        inputs[key] = torch.stack(list(clouds)).to(self.device, non_blocking=True)
         return {"inputs": inputs, "data_samples": data.get("data_samples")}

@@ -43,7 +43,7 @@ RENAMES = (
     (r"^head\.", "imagenet_head."),
 )
 # A model may do without these parts of a 2D checkpoint, but only as a whole.
-OPTIONAL_PARTS = ("decoder", "imagenet_head")
+OPTIONAL_PARTS = ("tokenizer", "decoder", "imagenet_head")
 
 
 def load_2d_weights(model: nn.Module, source: str, *, skip_parts: Collection[str] = ()) -> None:

@@ -1,5 +1,6 @@
 """Nearest neighbours."""
 
+import numba
 import numpy as np
 import torch
 from scipy.spatial import KDTree
@@ -9,6 +10,15 @@ from .threads import run_sliced
 
 # The most pairwise distances held at once off the CPU: 256 MB.
 MAX_PAIRS = 2**26
+# On a CPU, scanning up to this many points beats building and walking a tree.
+MAX_SCANNED_POINTS = 1024
+
+
+def gather_points(values: Tensor, index: Tensor) -> Tensor:
+    """Pick rows of `values` (B, N, C) by `index` (B, ...), giving (B, ..., C)."""
+    starts = torch.arange(len(values), device=index.device)[:, None] * values.shape[1]
+    rows = values.flatten(0, 1).index_select(0, (index.flatten(1) + starts).flatten())
+    return rows.view(*index.shape, values.shape[2])
 
 
 def knn(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
@@ -25,7 +35,7 @@ def knn(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
     Returns:
         Squared distances (B, M, k) and indices into `points` (B, M, k).
     """
-    if queries.ndim != 3 or points.ndim != 3 or queries.shape[::2] != points.shape[::2]:
+    if any(x.ndim != 3 or x.shape[::2] != (len(points), 3) for x in (queries, points)):
         raise ValueError(
             f"Expected clouds (B, M, 3) and (B, N, 3), got {tuple(queries.shape)} and "
             f"{tuple(points.shape)}."
@@ -33,14 +43,44 @@ def knn(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
     if k < 1 or points.shape[1] == 0:
         raise ValueError(f"Cannot find {k} neighbours among {points.shape[1]} points.")
     queries, points = queries.float(), points.float()
-    search = _search_tree if points.device.type == "cpu" else _search_dense
+    search = _search_dense
+    if points.device.type == "cpu":
+        search = _search_scan if points.shape[1] <= MAX_SCANNED_POINTS else _search_tree
     found = min(k, points.shape[1])
     # The search needs finite numbers; the distances below come from the real ones.
     index = search(queries.detach().nan_to_num(), points.detach().nan_to_num(), found)
     index = torch.cat([index, index[..., -1:].expand(-1, -1, k - found)], dim=-1)
-    nearest = points.gather(1, index.flatten(1)[..., None].expand(-1, -1, points.shape[-1]))
-    offsets = queries[:, :, None] - nearest.unflatten(1, (queries.shape[1], k))
+    offsets = queries[:, :, None] - gather_points(points, index)
     return offsets.square().sum(-1), index
+
+
+def _search_scan(queries: Tensor, points: Tensor, k: int) -> Tensor:
+    asked, columns = queries.contiguous().numpy(), points.transpose(1, 2).contiguous().numpy()
+    index = np.zeros((*queries.shape[:2], k), dtype=np.int64)
+    run_sliced(lambda clouds: _scan(asked[clouds], columns[clouds], index[clouds]), len(points))
+    return torch.from_numpy(index)
+
+
+@numba.njit(nogil=True, cache=True)
+def _scan(queries: np.ndarray, columns: np.ndarray, index: np.ndarray) -> None:
+    count, k = columns.shape[2], index.shape[2]
+    squared, best = np.empty(count, np.float32), np.empty(k, np.float32)
+    for cloud in range(len(index)):
+        x, y, z = columns[cloud, 0], columns[cloud, 1], columns[cloud, 2]
+        for row in range(index.shape[1]):
+            (at_x, at_y, at_z), found = queries[cloud, row], index[cloud, row]
+            for i in range(count):
+                dx, dy, dz = x[i] - at_x, y[i] - at_y, z[i] - at_z
+                squared[i] = dx * dx + dy * dy + dz * dz
+            best[:] = limit = np.float32(np.inf)
+            for i in range(count):
+                if squared[i] < limit:
+                    place = k - 1
+                    while place and best[place - 1] > squared[i]:
+                        best[place], found[place] = best[place - 1], found[place - 1]
+                        place -= 1
+                    best[place], found[place] = squared[i], i
+                    limit = best[k - 1]
 
 
 def _search_tree(queries: Tensor, points: Tensor, k: int) -> Tensor:

@@ -1,6 +1,6 @@
 """The records that pass between data sets, models and metrics."""
 
 from .data_sample import ShapeSample
-from .tokens import Tokens
+from .tokens import PointLevel, Tokens
 
-__all__ = ["ShapeSample", "Tokens"]
+__all__ = ["PointLevel", "ShapeSample", "Tokens"]

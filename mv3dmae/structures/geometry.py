@@ -1,6 +1,7 @@
 """The frame that models work in: y up, centred, unit radius."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,6 +21,9 @@ def normalize(points: np.ndarray) -> np.ndarray:
     return (centred / (radius or 1.0)).astype(np.float32)
 
 
-def to_model_frame(points: np.ndarray, up_axis: str) -> np.ndarray:
-    """Take (N, 3) points in any units, with `up_axis` up, to the models' frame."""
-    return normalize(points) @ TO_Y_UP[up_axis]
+def visible_points(inputs: Mapping[str, Any]) -> Any:
+    """Return one shape's coordinates (N, 3); for voxels, the centres of the occupied cells."""
+    if "voxels" not in inputs:
+        return inputs["points"][:, :3]
+    grid = inputs["voxels"]
+    return ((grid.nonzero() + 0.5) / len(grid) * 2 - 1) / 3**0.5

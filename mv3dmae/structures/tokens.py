@@ -1,8 +1,17 @@
 """What every tokenizer returns, so that the trunk knows no modality."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+import torch
 from torch import Tensor
+
+
+class PointLevel(NamedTuple):
+    """Points (B, N, 3) and their features (B, N, C) at one resolution."""
+
+    points: Tensor
+    features: Tensor
 
 
 @dataclass(frozen=True)
@@ -16,6 +25,7 @@ class Tokens:
         views: (B, V, H, W), the images that the tokens were cut from, if any.
         point_pixels: (B, V, N, 2), each point's row and column in each view, if asked for.
         point_depths: (B, V, N), its nearness there, from 0 to 1 like the views' pixels.
+        levels: For point tokens, every resolution from the input's to their own.
     """
 
     features: Tensor
@@ -24,6 +34,19 @@ class Tokens:
     views: Tensor | None = None
     point_pixels: Tensor | None = None
     point_depths: Tensor | None = None
+    levels: tuple[PointLevel, ...] = ()
+
+    @classmethod
+    def single(
+        cls, features: Tensor, foreground: Tensor | None = None, levels: tuple[PointLevel, ...] = ()
+    ) -> "Tokens":
+        """Make one sequence a shape of features (B, L, D), by default all foreground (B, L)."""
+        positions = torch.arange(features.shape[1], device=features.device).expand(
+            features.shape[:2]
+        )
+        if foreground is None:
+            foreground = torch.ones_like(positions, dtype=torch.bool)
+        return cls(features[:, None], positions[:, None], foreground[:, None], levels=levels)
 
     def select(self, index: Tensor) -> "Tokens":
         """Keep the tokens at `index` (B, V, K) of each sequence."""

@@ -100,7 +100,7 @@ def _scatter(axes: Axes, points: np.ndarray) -> None:
         colours = colormaps["tab10"](labels[0].astype(int) % 10)
     else:
         colours = colormaps["viridis"]((nearness + 1) / 2)
-    axes.scatter(x, y, s=min(4, 3000 / len(points)), c=colours, linewidths=0)
+    axes.scatter(x, y, s=min(4, 3000 / max(len(points), 1)), c=colours, linewidths=0)
     axes.set(xlim=(-1, 1), ylim=(-1, 1), aspect="equal")
 
 

@@ -5,7 +5,20 @@ import layouts
 import pytest
 import torch
 import yaml
-from tiny import CLASSIFIER, MAE, ROOT, SEGMENTOR, SWIN, assert_same_weights, command, shrink, train
+from tiny import (
+    CLASSIFIER,
+    MAE,
+    POINT_CLASSIFIER,
+    POINT_SEGMENTOR,
+    ROOT,
+    SEGMENTOR,
+    SWIN,
+    VOXEL_CLASSIFIER,
+    assert_same_weights,
+    command,
+    shrink,
+    train,
+)
 
 from mv3dmae.engine import Runner, load_config
 from mv3dmae.engine.config import shipped_configs
@@ -42,11 +55,9 @@ def test_every_shipped_config_builds(name):
 
 
 def test_the_metafile_lists_every_config():
-    (metafile,) = yaml.safe_load((ROOT / "model-index.yml").read_text())["Import"]
-    listed = {
-        m["Name"]: ROOT / m["Config"]
-        for m in yaml.safe_load((ROOT / metafile).read_text())["Models"]
-    }
+    metafiles = yaml.safe_load((ROOT / "model-index.yml").read_text())["Import"]
+    models = [m for file in metafiles for m in yaml.safe_load((ROOT / file).read_text())["Models"]]
+    listed = {model["Name"]: ROOT / model["Config"] for model in models}
     assert listed == {name: p for name, p in shipped_configs().items() if "demo" not in name}
 
 
@@ -68,6 +79,13 @@ def test_the_metafile_lists_every_config():
         (f"{BASE}_4xb8-ft-300e_scanobjectnn-pb-t50-rs", layouts.scanobjectnn),
         (f"{BASE}_4xb8-ft-300e_pcn", layouts.pcn),
         (SEGMENTOR, layouts.shapenetpart),
+        (VOXEL_CLASSIFIER, layouts.voxel_folders),
+        ("simple3d_deit-base-naive-t16_1xb64-steplr-100e_shapenetv2", layouts.shapenet_v2),
+        ("simple3d_deit-base-projection-t9_1xb64-steplr-100e_shapenetv2", layouts.shapenet_v2),
+        (POINT_CLASSIFIER, layouts.modelnet_text),
+        (POINT_CLASSIFIER.replace("modelnet40", "scanobjectnn-pb-t50-rs"), layouts.scanobjectnn),
+        (POINT_SEGMENTOR, layouts.shapenetpart),
+        ("simple3d_deit-base-point-m0_1xb64-steplr-300e_shapenetpart-25pct", layouts.shapenetpart),
     ],
 )
 def test_each_task_trains_and_tests_on_each_layout(name, layout):

@@ -8,12 +8,11 @@ def squared_distances(a, b):
     return (a[:, :, None] - b[:, None]).square().sum(-1)
 
 
-@pytest.fixture(params=["tree", "dense"])
+@pytest.fixture(params=["scan", "tree", "dense"])
 def search(request, monkeypatch):
-    """Run the GPU's search on the CPU too, in several chunks."""
-    if request.param == "dense":
-        monkeypatch.setattr(neighbours, "_search_tree", neighbours._search_dense)
-        monkeypatch.setattr(neighbours, "MAX_PAIRS", 500)
+    """Run each search on small clouds: both of the CPU's, and the GPU's in several chunks."""
+    monkeypatch.setattr(neighbours, "_search_scan", getattr(neighbours, f"_search_{request.param}"))
+    monkeypatch.setattr(neighbours, "MAX_PAIRS", 500)
 
 
 @pytest.mark.parametrize("seed", range(6))

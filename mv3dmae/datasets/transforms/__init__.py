@@ -1,5 +1,24 @@
 """Steps of a data pipeline."""
 
-from .points import NormalizePoints, RandomStretch, RandomTurn, SamplePoints
+from .points import (
+    DropPoints,
+    NormalizePoints,
+    RandomMirror,
+    RandomScaleShift,
+    RandomStretch,
+    RandomTurn,
+    SamplePoints,
+)
+from .voxels import RandomVoxelShift, Voxelize
 
-__all__ = ["NormalizePoints", "RandomStretch", "RandomTurn", "SamplePoints"]
+__all__ = [
+    "DropPoints",
+    "NormalizePoints",
+    "RandomMirror",
+    "RandomScaleShift",
+    "RandomStretch",
+    "RandomTurn",
+    "RandomVoxelShift",
+    "SamplePoints",
+    "Voxelize",
+]

@@ -1,38 +1,55 @@
-"""Transforms of `results["points"]` (N, 3), y up.
+"""Transforms of points, y up.
 
-They draw from NumPy's global generator, which the data loader seeds for each sample. There is no
-shift or uniform scaling: neither changes a render.
+They draw from NumPy's global generator, which the data loader seeds for each sample.
 """
-
-from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from mv3dmae.errors import check_choice
 from mv3dmae.registry import TRANSFORMS
 from mv3dmae.structures.geometry import normalize
 
-Results = dict[str, Any]
-PER_POINT_KEYS = ("points", "point_labels")
+from .packing import Results, keep_points
 
 
-def keep_points(results: Results, index: np.ndarray) -> Results:
-    """Keep the points at `index`, with their labels."""
-    return {**results, **{key: results[key][index] for key in PER_POINT_KEYS if key in results}}
+def apply_matrix(results: Results, matrix: np.ndarray) -> Results:
+    """Multiply the points by `matrix` (3, 3), and keep any normals normal to the surface."""
+    results = {**results, "points": results["points"] @ matrix}
+    if "normals" in results:
+        normals = results["normals"] @ np.linalg.inv(matrix).T
+        results["normals"] = normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-12)
+    return results
 
 
 @TRANSFORMS.register_module()
 class SamplePoints:
-    """Keep at most `num_points` points, chosen at random."""
+    """Keep `num_points` points, chosen at random.
 
-    def __init__(self, *, num_points: int) -> None:
-        self.num_points = num_points
+    A smaller cloud is left as it is, or with `repeat` filled up with its own points.
+    """
+
+    def __init__(self, *, num_points: int, repeat: bool = False) -> None:
+        self.num_points, self.repeat = num_points, repeat
 
     def __call__(self, results: Results) -> Results:
-        points = results["points"]
-        if len(points) <= self.num_points:
-            return results
-        return keep_points(results, np.random.choice(len(points), self.num_points, replace=False))
+        count = len(results["points"])
+        if count > self.num_points:
+            return keep_points(results, np.random.choice(count, self.num_points, replace=False))
+        return keep_points(results, np.arange(self.num_points) % count) if self.repeat else results
+
+
+@TRANSFORMS.register_module()
+class DropPoints:
+    """Replace a random share of the points, up to `max_share`, with copies of the first."""
+
+    def __init__(self, *, max_share: float = 0.875) -> None:
+        self.max_share = max_share
+
+    def __call__(self, results: Results) -> Results:
+        index = np.arange(len(results["points"]))
+        index[np.random.random(len(index)) < np.random.uniform(0, self.max_share)] = 0
+        return keep_points(results, index)
 
 
 @TRANSFORMS.register_module()
@@ -43,7 +60,19 @@ class RandomStretch:
         self.low, self.high = low, high
 
     def __call__(self, results: Results) -> Results:
-        return {**results, "points": results["points"] * np.random.uniform(self.low, self.high, 3)}
+        return apply_matrix(results, np.diag(np.random.uniform(self.low, self.high, 3)))
+
+
+@TRANSFORMS.register_module()
+class RandomScaleShift:
+    """Scale by one factor and move by up to `shift` along each axis. No render shows either."""
+
+    def __init__(self, *, low: float = 0.8, high: float = 1.25, shift: float = 0.1) -> None:
+        self.low, self.high, self.shift = low, high, shift
+
+    def __call__(self, results: Results) -> Results:
+        scaled = results["points"] * np.random.uniform(self.low, self.high)
+        return {**results, "points": scaled + np.random.uniform(-self.shift, self.shift, 3)}
 
 
 @TRANSFORMS.register_module()
@@ -55,8 +84,23 @@ class RandomTurn:
 
     def __call__(self, results: Results) -> Results:
         angle = np.random.uniform(-self.degrees, self.degrees)
-        turn = Rotation.from_euler("y", angle, degrees=True).as_matrix()
-        return {**results, "points": results["points"] @ turn.T}
+        return apply_matrix(results, Rotation.from_euler("y", angle, degrees=True).as_matrix().T)
+
+
+@TRANSFORMS.register_module()
+class RandomMirror:
+    """Half the time, mirror points or voxels along `axis`."""
+
+    def __init__(self, *, axis: str = "x") -> None:
+        check_choice("axis", axis, "xyz")
+        self.axis = "xyz".index(axis)
+
+    def __call__(self, results: Results) -> Results:
+        if np.random.random() < 0.5:
+            return results
+        if "voxels" in results:
+            return {"voxels": np.flip(results["voxels"], self.axis)}
+        return apply_matrix(results, np.diag(np.where(np.arange(3) == self.axis, -1.0, 1.0)))
 
 
 @TRANSFORMS.register_module()

@@ -8,6 +8,7 @@ from mmengine.hooks import Hook
 
 from mv3dmae.registry import HOOKS
 from mv3dmae.structures import ShapeSample
+from mv3dmae.structures.geometry import visible_points
 from mv3dmae.visualization import draw_samples, picture_name, save_picture, show_picture
 
 
@@ -55,8 +56,8 @@ class PictureHook(Hook):
         chosen = own[
             ((np.arange(self.num_samples) + 0.5) * len(own)).astype(int) // self.num_samples
         ]
-        for sample, points in zip(outputs, data_batch["inputs"]["points"], strict=True):
-            sample.points = points
+        for i, sample in enumerate(outputs):
+            sample.points = visible_points({k: v[i] for k, v in data_batch["inputs"].items()})
             if sample.sample_idx in chosen:
                 self.rows.append(sample)
             if mode == "test" and (self.show_dir or self.show):

@@ -19,10 +19,11 @@ class PredictionHook(Hook):
     def after_test_iter(
         self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None
     ) -> None:
-        for sample, points in zip(outputs, data_batch["inputs"]["points"], strict=True):
+        for i, sample in enumerate(outputs):
             values = {field: sample.get(field) for field in FIELDS if field in sample}
             if "pred_pts_seg" in sample:
                 # The pipeline may have sampled the points, so the labels alone would mean nothing.
+                points = data_batch["inputs"]["points"][i]
                 values |= {"points": points, "pred_labels": sample.pred_pts_seg.pts_semantic_mask}
             self.records.append(
                 {k: v.tolist() if isinstance(v, Tensor) else v for k, v in values.items()}

@@ -4,6 +4,14 @@ from .back_projection import BackProjection
 from .mae_decoder import MAEDecoder
 from .mv_swin import MvSwin
 from .pointnet import PointNetEncoder
+from .transition_up import TransitionUp
 from .view_readout import ViewReadout
 
-__all__ = ["BackProjection", "MAEDecoder", "MvSwin", "PointNetEncoder", "ViewReadout"]
+__all__ = [
+    "BackProjection",
+    "MAEDecoder",
+    "MvSwin",
+    "PointNetEncoder",
+    "TransitionUp",
+    "ViewReadout",
+]

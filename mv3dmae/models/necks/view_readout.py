@@ -14,7 +14,7 @@ from ..layers import GroupAttention
 
 @MODELS.register_module()
 class ViewReadout(nn.Module):
-    """Pool over views.
+    """Pool over views. With the one sequence of voxel or point tokens, `max` is the class token.
 
     Args:
         embed_dims, num_views: Filled in by the task.
@@ -28,7 +28,7 @@ class ViewReadout(nn.Module):
         self,
         *,
         embed_dims: int,
-        num_views: int,
+        num_views: int = 1,
         mode: Literal["max", "concat"] = "max",
         group_attention: bool = False,
     ) -> None:

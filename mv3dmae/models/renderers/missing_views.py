@@ -14,6 +14,8 @@ def render_inputs(renderer: nn.Module, inputs: dict[str, Any]) -> Tensor:
     If the inputs have `missing_views` and `noise_seeds`, one of each for every shape, that many of
     its views are replaced with N(0, 1) noise.
     """
+    if "points" not in inputs:
+        raise InputError("A multi-view model takes points, not voxels.")
     views = renderer(inputs["points"])
     if "missing_views" not in inputs:
         return views

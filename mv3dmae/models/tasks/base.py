@@ -1,6 +1,7 @@
 """What all tasks share: modes, precision and 2D weights."""
 
-from collections.abc import Collection
+import inspect
+from collections.abc import Callable, Collection
 from typing import Any, ClassVar
 
 import torch
@@ -21,7 +22,9 @@ PartConfig = dict[str, Any]
 
 def build_part(config: PartConfig, **sizes: int) -> Any:
     """Build a registered part, filling in the sizes that follow from the other parts."""
-    return MODELS.build(config, default_args=sizes)
+    kind = MODELS.get(config["type"]) if isinstance(config["type"], str) else config["type"]
+    taken = inspect.signature(kind).parameters if kind else {}
+    return MODELS.build(config, default_args={k: v for k, v in sizes.items() if k in taken})
 
 
 class BaseTask(BaseModel):
@@ -32,6 +35,7 @@ class BaseTask(BaseModel):
 
     Attributes:
         precision: `auto`, `bf16` or `fp32`. Weights, geometry and losses are always float32.
+        extra_losses: Gives terms to add to the task's own, such as the 2D teacher's.
         new_layers: Parts that take no 2D weights.
         inherited_parts: Parts that a checkpoint given as `load_from` has to supply.
     """
@@ -43,6 +47,7 @@ class BaseTask(BaseModel):
         super().__init__(data_preprocessor=ShapePreprocessor())
         self.pretrained = pretrained
         self.precision: Precision = "auto"
+        self.extra_losses: Callable[[], dict[str, Tensor]] = dict
 
     def init_weights(self, skip_parts: Collection[str] = ()) -> None:
         """Load the 2D weights, if any, into all but `skip_parts`."""
@@ -66,14 +71,19 @@ class BaseTask(BaseModel):
         data_samples: list[ShapeSample] | None = None,
         mode: str = "tensor",
     ) -> Any:
-        """Run `tensor`, `loss` or `predict` on y-up points (B, N, 3), bare or as `points`."""
+        """Run `tensor`, `loss` or `predict` on `points` (B, N, 3) or `voxels` (B, S, S, S), y up.
+
+        A bare tensor is taken for the one that its shape suggests.
+        """
         check_choice("mode", mode, ("tensor", "loss", "predict"))
         if isinstance(inputs, Tensor):
-            inputs = {"points": inputs}
+            inputs = {"voxels" if inputs.ndim == 4 else "points": inputs}
         if mode == "tensor":
             return self.tensor(inputs)
-        samples = data_samples or [ShapeSample() for _ in inputs["points"]]
-        return self.loss(inputs, samples) if mode == "loss" else self.predict(inputs, samples)
+        samples = data_samples or [ShapeSample() for _ in next(iter(inputs.values()))]
+        if mode == "predict":
+            return self.predict(inputs, samples)
+        return self.loss(inputs, samples) | self.extra_losses()
 
     def tensor(self, inputs: Inputs) -> Tensor:
         """Return the task's raw output."""

@@ -32,8 +32,10 @@ class Segmentor(EncoderTask):
     def tensor(self, inputs: Inputs, categories: Tensor | None = None) -> Tensor:
         """Return float32 logits (B, N, parts)."""
         with self.autocast():
-            tokens = self.tokenizer(inputs, locate_points=True)
-            return self.head(self.neck(self.backbone(tokens), tokens), inputs["points"], categories)
+            tokens = self.tokenizer({**inputs, "categories": categories}, locate_points=True)
+            return self.head(
+                self.neck(self.backbone(tokens), tokens), inputs["points"][..., :3], categories
+            )
 
     def loss(self, inputs: Inputs, samples: list[ShapeSample]) -> dict[str, Tensor]:
         logits = self.tensor(inputs, self.gather_labels(samples))

@@ -1,5 +1,7 @@
 """Shapes to tokens."""
 
 from .multi_view import MultiViewTokenizer
+from .point import PointTokenizer
+from .voxel import VoxelTokenizer
 
-__all__ = ["MultiViewTokenizer"]
+__all__ = ["MultiViewTokenizer", "PointTokenizer", "VoxelTokenizer"]

@@ -48,6 +48,7 @@ class MultiViewTokenizer(nn.Module):
             raise InputError(
                 f"image_size {self.image_size} is not a multiple of patch_size {patch_size}."
             )
+        self.neck_sizes = {"num_views": self.num_views}
         self.patch_size, self.grid_size = patch_size, self.image_size // patch_size
         self.patch_embed = nn.Conv2d(3, embed_dims, patch_size, stride=patch_size)
         self.pos_embed = nn.Parameter(

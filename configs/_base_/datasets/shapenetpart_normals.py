@@ -1,0 +1,8 @@
+dataset = dict(type="ShapeNetPart", data_root="data/shapenetpart", normals=True)
+test_pipeline = [dict(type="SamplePoints", num_points=1024, repeat=True)]
+train_pipeline = [*test_pipeline, dict(type="RandomScaleShift")]
+
+loader = dict(batch_size=64, num_workers=4, persistent_workers=True)
+train_dataloader = dict(**loader, dataset=dict(**dataset, split="train", pipeline=train_pipeline))
+val_dataloader = dict(**loader, dataset=dict(**dataset, split="val", pipeline=test_pipeline))
+test_dataloader = dict(**loader, dataset=dict(**dataset, split="test", pipeline=test_pipeline))

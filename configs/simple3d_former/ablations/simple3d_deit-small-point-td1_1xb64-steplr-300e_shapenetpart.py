@@ -1,0 +1,7 @@
+_base_ = "../simple3d_deit-base-point_1xb64-steplr-300e_shapenetpart.py"
+
+model = dict(
+    pretrained="timm/deit_small_patch16_224.fb_in1k",
+    backbone=dict(embed_dims=384),
+    tokenizer=dict(strides=(4,)),
+)

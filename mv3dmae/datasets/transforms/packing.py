@@ -1,0 +1,39 @@
+"""The two ends of every pipeline.
+
+A pipeline's `results` hold `points` (N, 3), perhaps with `normals` (N, 3) and `point_labels` (N,),
+or else `voxels` (S, S, S).
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mv3dmae.structures.geometry import TO_Y_UP, normalize
+
+Results = dict[str, Any]
+PER_POINT_KEYS = ("points", "normals", "point_labels")
+
+
+def to_model_frame(results: Results, up_axis: str) -> Results:
+    """Turn a shape whose `up_axis` points up to y up; centre points and scale them to radius 1."""
+    turn = TO_Y_UP[up_axis]
+    if "voxels" in results:
+        grid = results["voxels"].transpose(np.abs(turn).argmax(0))
+        return {"voxels": np.flip(grid, tuple(np.flatnonzero(turn.sum(0) < 0)))}
+    results = {**results, "points": normalize(results["points"])}
+    return results | {key: results[key] @ turn for key in ("points", "normals") if key in results}
+
+
+def keep_points(results: Results, index: np.ndarray) -> Results:
+    """Keep the points at `index`, with their normals and labels."""
+    return results | {key: results[key][index] for key in PER_POINT_KEYS if key in results}
+
+
+def pack_inputs(results: Results) -> dict[str, Tensor]:
+    """Return a model's `voxels`, or its `points` (N, 3), with normals (N, 6)."""
+    if "voxels" in results:
+        return {"voxels": torch.from_numpy(results["voxels"].copy())}
+    columns = [results[key] for key in ("points", "normals") if key in results]
+    return {"points": torch.from_numpy(np.concatenate(columns, axis=1, dtype=np.float32))}

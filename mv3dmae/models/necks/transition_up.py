@@ -1,0 +1,45 @@
+"""From point tokens back to the input points."""
+
+from torch import Tensor, nn
+
+from mv3dmae.ops import interpolate
+from mv3dmae.registry import MODELS
+from mv3dmae.structures import Tokens
+
+
+class PointLinear(nn.Sequential):
+    """Linear, BatchNorm and ReLU on (B, N, C)."""
+
+    def __init__(self, in_dims: int, out_dims: int) -> None:
+        super().__init__(
+            nn.Linear(in_dims, out_dims, bias=False), nn.BatchNorm1d(out_dims), nn.ReLU()
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.flatten(0, 1)).unflatten(0, x.shape[:2])
+
+
+@MODELS.register_module()
+class TransitionUp(nn.Module):
+    """Undo each transition down: halve the width, interpolate, and add that level's features.
+
+    Args:
+        embed_dims, num_levels: Filled in by the task.
+        average: Give the mean over the points, for classification.
+    """
+
+    def __init__(self, *, embed_dims: int, num_levels: int, average: bool = False) -> None:
+        super().__init__()
+        widths = [embed_dims >> level for level in range(1, num_levels + 1)]
+        self.coarse = nn.ModuleList(PointLinear(2 * width, width) for width in widths)
+        self.skips = nn.ModuleList(PointLinear(width, width) for width in widths)
+        self.out_dims, self.average = embed_dims >> num_levels, average
+
+    def forward(self, encoded: Tensor, tokens: Tokens) -> Tensor:
+        """Map (B, 1, 1 + L, D) to (B, N, out_dims), or with `average` to (B, out_dims)."""
+        x, points = encoded[:, 0, 1:], tokens.levels[-1].points
+        finer = reversed(tokens.levels[:-1])
+        for level, coarse, skip in zip(finer, self.coarse, self.skips, strict=True):
+            x = interpolate(level.points, points, coarse(x)) + skip(level.features)
+            points = level.points
+        return x.mean(1) if self.average else x

@@ -1,0 +1,72 @@
+"""A frozen ImageNet ViT that keeps a 3D model's trunk from forgetting photos."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from mv3dmae.errors import InputError
+from mv3dmae.fileio.photos import PHOTO_SIZE
+from mv3dmae.structures import Tokens
+
+from .backbones import VisionTransformer
+from .images import IMAGENET_MEAN, IMAGENET_STD
+from .state import load_exactly
+from .weights_2d import read_2d_weights
+
+
+class PhotoTokenizer(nn.Module):
+    """The 2D model's own patch embedding and positions."""
+
+    def __init__(self, embed_dims: int, patch_size: int) -> None:
+        super().__init__()
+        self.patch_embed = nn.Conv2d(3, embed_dims, patch_size, stride=patch_size)
+        self.pos_embed = nn.Parameter(torch.zeros(1, (PHOTO_SIZE // patch_size) ** 2, embed_dims))
+
+    def forward(self, images: Tensor) -> Tokens:
+        """Tokenize RGB images (M, 3, 224, 224) with values from 0 to 1."""
+        mean, std = (images.new_tensor(v).view(3, 1, 1) for v in (IMAGENET_MEAN, IMAGENET_STD))
+        patches = self.patch_embed((images - mean) / std).flatten(2).transpose(1, 2)
+        return Tokens.single(patches + self.pos_embed)
+
+
+class Teacher(nn.Module):
+    """A whole 2D classifier, whose tokenizer and head also serve the student's trunk.
+
+    Args:
+        weights: Hub name or path of 2D weights with an ImageNet head.
+        embed_dims: The student trunk's width, which they must share.
+    """
+
+    def __init__(self, weights: str, embed_dims: int) -> None:
+        super().__init__()
+        state = read_2d_weights(weights)
+        if not {"imagenet_head.weight", "tokenizer.patch_embed.weight"} <= state.keys():
+            raise InputError(f"{weights} has no ImageNet head, so it cannot teach; DeiT has one.")
+        classes, width = state["imagenet_head.weight"].shape
+        if width != embed_dims:
+            raise InputError(f"The teacher {weights} is {width} wide, and the trunk {embed_dims}.")
+        self.tokenizer = PhotoTokenizer(width, state["tokenizer.patch_embed.weight"].shape[-1])
+        self.backbone = VisionTransformer(
+            embed_dims=width,
+            depth=sum(key.endswith("norm1.weight") for key in state),
+            layer_scale=any(key.endswith("ls1.gamma") for key in state),
+        )
+        self.imagenet_head = nn.Linear(width, classes)
+        load_exactly(self, self.state_dict(), state, weights)
+        self.requires_grad_(False).eval()
+
+    def forward(self, images: Tensor, trunk: nn.Module) -> tuple[Tensor, Tensor]:
+        """Return float32 log-probabilities (M, classes) from its own trunk and from `trunk`."""
+        tokens = self.tokenizer(images)
+        own, student = (
+            self.imagenet_head(encoder(tokens)[:, 0, 0]).float().log_softmax(1)
+            for encoder in (self.backbone, trunk)
+        )
+        return own, student
+
+
+def divergences(teacher: Tensor, student: Tensor, *, hard_labels: bool = False) -> Tensor:
+    """Return KL(teacher || student) (M,), or the cross-entropy with the teacher's top class."""
+    if hard_labels:
+        return F.nll_loss(student, teacher.argmax(1), reduction="none")
+    return F.kl_div(student, teacher, reduction="none", log_target=True).sum(1)

@@ -1,0 +1,104 @@
+"""Simple3D-Former's way from points to tokens."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from mv3dmae.errors import InputError
+from mv3dmae.ops import furthest_point_sample, gather_points, knn
+from mv3dmae.registry import MODELS
+from mv3dmae.structures import PointLevel, Tokens
+
+
+class TransitionDown(nn.Module):
+    """Keep one point in `stride`, and pool an MLP of its neighbours' offsets and features."""
+
+    def __init__(self, in_dims: int, out_dims: int, stride: int, neighbours: int) -> None:
+        super().__init__()
+        self.stride, self.neighbours = stride, neighbours
+        self.offset_linear = nn.Linear(3, out_dims, bias=False)
+        self.feature_linear = nn.Linear(in_dims, out_dims, bias=False)
+        self.mlp = nn.Sequential(
+            nn.BatchNorm1d(out_dims),
+            nn.ReLU(inplace=True),
+            nn.Linear(out_dims, out_dims, bias=False),
+            nn.BatchNorm1d(out_dims),
+        )
+
+    def forward(self, level: PointLevel) -> PointLevel:
+        """Map N points to ceil(N / stride)."""
+        points = centres = level.points
+        if self.stride > 1:  # Sampling every point would only reorder them.
+            count = -(-points.shape[1] // self.stride)
+            centres = gather_points(points, furthest_point_sample(points, count))
+        index = knn(centres, points, self.neighbours)[1]
+        offsets = gather_points(points, index) - centres[:, :, None]
+        # The first layer is linear, so each point is multiplied once, not once for each use.
+        edges = gather_points(self.feature_linear(level.features), index).flatten(0, 2)
+        edges = torch.addmm(edges, offsets.flatten(0, 2), self.offset_linear.weight.T)
+        # Pooling a channels-last map is many times faster on a CPU than a maximum with indices.
+        edges = self.mlp(edges).view(-1, 1, self.neighbours, edges.shape[1]).permute(0, 3, 1, 2)
+        pooled = F.max_pool2d(edges, (1, self.neighbours))
+        return PointLevel(centres, pooled.reshape(*centres.shape[:2], -1).relu())
+
+
+@MODELS.register_module()
+class PointTokenizer(nn.Module):
+    """Two input MLPs, then transition-down layers that each double the width.
+
+    Args:
+        embed_dims: Token width; the task fills it in from the trunk.
+        in_channels: 3 for coordinates, 6 with normals.
+        num_categories: If not 0, each point also gets its shape's category, one-hot.
+        strides: One for each transition-down layer; there may be none.
+        neighbours: Points pooled for each kept one, itself included.
+    """
+
+    def __init__(
+        self,
+        *,
+        embed_dims: int,
+        in_channels: int = 3,
+        num_categories: int = 0,
+        strides: Sequence[int] = (1, 4),
+        neighbours: int = 16,
+    ) -> None:
+        super().__init__()
+        if min(strides, default=1) < 1 or embed_dims % 2 ** len(strides):
+            raise InputError(f"strides {strides} must be from 1, and each halve {embed_dims}.")
+        self.in_channels, self.num_categories = in_channels, num_categories
+        width = embed_dims >> len(strides)
+        self.feature_mlp, self.position_mlp = (
+            nn.Sequential(nn.Linear(channels, width), nn.ReLU(), nn.Linear(width, width))
+            for channels in (in_channels + num_categories, 3)
+        )
+        self.downs = nn.ModuleList(
+            TransitionDown(width << i, width << (i + 1), stride, neighbours)
+            for i, stride in enumerate(strides)
+        )
+        self.new_layers = tuple(self.state_dict())
+        self.neck_sizes = {"num_levels": len(strides)}
+
+    def forward(self, inputs: dict[str, Any], *, locate_points: bool = False) -> Tokens:
+        """Tokenize `inputs["points"]` (B, N, in_channels); the levels always locate the points."""
+        channels = inputs.get("points")
+        if channels is None or channels.ndim != 3 or channels.shape[2] != self.in_channels:
+            given = "voxels" if channels is None else tuple(channels.shape)
+            raise InputError(f"The model takes points (B, N, {self.in_channels}), not {given}.")
+        if "counts" in inputs:  # Padding would change the neighbourhoods.
+            raise InputError("The clouds differ in size; use SamplePoints with repeat=True.")
+        points = channels[..., :3].float()
+        if self.num_categories:
+            if inputs.get("categories") is None:
+                raise InputError("This model needs each shape's category.")
+            one_hot = F.one_hot(inputs["categories"], self.num_categories)
+            channels = torch.cat([channels, one_hot[:, None].expand(-1, points.shape[1], -1)], -1)
+        with torch.autocast(points.device.type, enabled=False):  # Coordinates stay in float32.
+            features = self.feature_mlp(channels.float()) + self.position_mlp(points)
+        levels = [PointLevel(points, features)]
+        for down in self.downs:
+            levels.append(down(levels[-1]))
+        return Tokens.single(levels[-1].features.float(), levels=tuple(levels))
