@@ -7,3 +7,6 @@ test_dataloader = dict(dataset=dict(**shapes, split="test"))
 
 load_from = "work_dirs/demo_mv-swin"
 train_cfg = dict(max_epochs=6, val_interval=2)
+# An easier mask and higher rates, to learn something in a minute.
+model = dict(mask_ratio=0.5)
+optim_wrapper = dict(optimizer=dict(lr=4e-4), paramwise_cfg=dict(lr_mult=dict(decoder=6)))

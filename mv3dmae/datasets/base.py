@@ -17,7 +17,7 @@ from mv3dmae.registry import TRANSFORMS
 from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import TO_Y_UP, UpAxis, normalize
 
-from .splits import SPLITS, Listing, Split, cut_split, keep_named, name_seed
+from .splits import SPLITS, Listing, Split, cut_split, keep_named, name_seed, repeat_rare
 from .transforms.packing import Results, keep_points, pack_inputs, to_model_frame
 
 
@@ -31,6 +31,7 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         pipeline: Configs of transforms on the dictionary that `read` gives.
         val_fraction: The share that `val` takes.
         per_class: Keep at most this many shapes of each class, always the same ones.
+        min_per_class: Repeat the shapes of smaller classes up to this many; for training only.
         fraction: Keep this share of each class, rounded up; a smaller share is part of a larger.
         names: Keep only these shapes and their classes, as in a few-shot episode.
         up_axis: The axis that points up in the files, if it is not the layout's usual one.
@@ -53,6 +54,7 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         pipeline: Sequence[dict[str, Any]] = (),
         val_fraction: float = 0.1,
         per_class: int | None = None,
+        min_per_class: int = 0,
         fraction: float = 1.0,
         names: Collection[str] | None = None,
         up_axis: UpAxis | None = None,
@@ -77,6 +79,9 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         check_choice("up_axis", self.up_axis, TO_Y_UP)
         self.metainfo: dict[str, Any] = {"classes": list(listing.classes), "up_axis": self.up_axis}
         self.shapes = cut_split(listing, split, val_fraction, per_class, fraction)
+        if min_per_class and split in ("val", "test"):
+            raise InputError("min_per_class would count some shapes twice in an evaluation.")
+        self.shapes = repeat_rare(self.shapes, min_per_class)
         if not self.shapes:
             cause = "has too few shapes to cut one" if listing.shapes else "has no shapes for it"
             raise self.missing(f"the '{split}' split is empty: the folder {cause}")

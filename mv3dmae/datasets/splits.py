@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from itertools import cycle, groupby, islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -64,6 +65,12 @@ def cut_split(
             members = [shape for shape in members if (shape.name in held_out) == (split == "val")]
         kept += members[: math.ceil(fraction * len(members))][:per_class]
     return sorted(kept, key=lambda shape: (shape.label, shape.name))
+
+
+def repeat_rare(shapes: list[Shape], least: int) -> list[Shape]:
+    """Repeat each class of `shapes`, which are sorted by class, until it has `least` members."""
+    classes = (list(members) for _, members in groupby(shapes, key=lambda shape: shape.label))
+    return [shape for c in classes for shape in islice(cycle(c), max(least, len(c)))]
 
 
 def keep_named(listing: Listing, names: Collection[str]) -> Listing:

@@ -82,7 +82,9 @@ LEAST_COUNTS = {
     **dict.fromkeys(("num_points", "mesh_points", "per_class", "votes"), 1),
     **dict.fromkeys(("image_size", "patch_size", "embed_dims", "window_size", "size"), 1),
     **dict.fromkeys(("interval", "base_batch_size", "neighbours"), 1),
-    **dict.fromkeys(("num_workers", "missing_views", "depth", "added_depth", "seed"), 0),
+    **dict.fromkeys(
+        ("min_per_class", "num_workers", "missing_views", "depth", "added_depth", "seed"), 0
+    ),
 }
 NUMBERS = ("lr", "weight_decay", "minutes", "mask_ratio", "loss_weight", "crop", "val_fraction")
 

@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from mv3dmae.datasets import GeneratedShapes, RandomStretch, RandomTurn
-from mv3dmae.datasets.splits import Listing, Shape, cut_split, name_seed
+from mv3dmae.datasets.splits import Listing, Shape, cut_split, name_seed, repeat_rare
+from mv3dmae.errors import InputError
 from mv3dmae.structures.geometry import TO_Y_UP
 
 
@@ -22,6 +23,13 @@ def test_train_and_val_partition_each_class_in_any_listing_order(seed):
     rng.shuffle(shapes)
     assert cut_split(listing, "val", 0.1, None) == val
     assert set(cut_split(listing, "train", 0.1, 3)) < set(train)
+
+
+def test_rare_classes_are_repeated_for_training_only():
+    shapes = [Shape(name, int(name > "b"), None) for name in "abcdef"]
+    assert "".join(shape.name for shape in repeat_rare(shapes, 3)) == "abacdef"
+    with pytest.raises(InputError, match="twice"):
+        GeneratedShapes(split="test", min_per_class=3)
 
 
 def test_the_split_does_not_move_between_releases():
