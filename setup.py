@@ -14,6 +14,7 @@ class BuildWithConfigs(build_py):
         shutil.rmtree(target, ignore_errors=True)
         for folder in ("configs", "tools"):
             shutil.copytree(folder, target / folder, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copy("model-index.yml", target)
 
 
 setup(cmdclass={"build_py": BuildWithConfigs})

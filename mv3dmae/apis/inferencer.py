@@ -9,7 +9,7 @@ import torch
 from mmengine.dataset import pseudo_collate
 
 from mv3dmae.datasets import Voxelize
-from mv3dmae.datasets.transforms.packing import Results, pack_inputs, to_model_frame
+from mv3dmae.datasets.transforms.packing import Results, pack_inputs, run_pipeline, to_model_frame
 from mv3dmae.engine.checkpoint import Checkpoint, find_checkpoint, read_checkpoint
 from mv3dmae.engine.data import mix_seed, seeded
 from mv3dmae.engine.environment import current_device
@@ -17,6 +17,7 @@ from mv3dmae.engine.hand_over import load_whole
 from mv3dmae.engine.validation import validate_foreign
 from mv3dmae.errors import InputError, check_choice, first_line
 from mv3dmae.fileio import read_points
+from mv3dmae.fileio.tables import read_oriented_points
 from mv3dmae.fileio.voxels import VOXEL_SUFFIX, read_voxels
 from mv3dmae.models import BaseTask, VoxelTokenizer
 from mv3dmae.models.precision import Precision
@@ -74,7 +75,8 @@ class Inferencer:
 
         Returns:
             One sample for each input, with the task's `pred_` fields; `pred_class` is a name.
-            A segmentation also has the `points` that it labels, in the input's frame.
+            A segmentation also has the `points` that it labels, in the input's frame. If the
+            model's pipeline samples points, the others take the nearest one's label.
         """
         up = up or self.up_axis
         check_choice("up axis", up, TO_Y_UP)
@@ -87,12 +89,13 @@ class Inferencer:
         for start in range(0, len(shapes), batch_size):
             originals = [self._read(shape) for shape in shapes[start : start + batch_size]]
             framed = [to_model_frame(results, up) for results in originals]
-            packed = [pack_inputs(self._transform(results)) for results in framed]
+            seen = [self._transform(results) for results in framed]
+            packed = [pack_inputs(results) for results in seen]
             blanks = [ShapeSample(metainfo={"seed": 0}, **known) for _ in framed]
             batch = {"inputs": pseudo_collate(packed), "data_samples": blanks}
             for i, sample in enumerate(self.model.val_step(batch)):
                 if "pred_pts_seg" in sample:
-                    _label_every_point(sample, packed[i]["points"], framed[i]["points"])
+                    _label_every_point(sample, framed[i]["points"], seen[i]["point_labels"])
                     sample.points = torch.from_numpy(originals[i]["points"])
                 samples.append(sample)
         for sample in samples:
@@ -101,10 +104,13 @@ class Inferencer:
         return samples
 
     def _read(self, shape: Shape) -> Results:
+        channels = getattr(getattr(self.model, "tokenizer", None), "in_channels", 3)
         if not isinstance(shape, str | Path):
             array = torch.as_tensor(shape).detach().cpu().double().numpy()
         elif Path(shape).suffix.lower() == VOXEL_SUFFIX:
             array = read_voxels(Path(shape))
+        elif channels == 6:
+            array = read_oriented_points(Path(shape))
         else:
             array = read_points(Path(shape))
         # Grids from other converters are placed and filled differently, so none is made here.
@@ -112,7 +118,6 @@ class Inferencer:
             raise InputError("This model was trained on binvox grids, and takes only grids.")
         if self.takes_grids:
             return {"voxels": array > 0}
-        channels = getattr(getattr(self.model, "tokenizer", None), "in_channels", 3)
         if array.ndim != 2 or array.shape[1] != channels or not array.size:
             what = "points" if channels == 3 else "an array of points and normals,"
             raise InputError(f"Expected {what} of shape (N, {channels}), got {array.shape}.")
@@ -121,15 +126,16 @@ class Inferencer:
         return {"points": array[:, :3]} | ({"normals": array[:, 3:]} if channels > 3 else {})
 
     def _transform(self, results: Results) -> Results:
+        if "points" in results:  # As labels, the indices tell which points the pipeline kept.
+            results = {**results, "point_labels": np.arange(len(results["points"]))}
         with seeded(mix_seed(0)):
-            for transform in self.transforms:
-                results = transform(results)
-        return results
+            return run_pipeline(results, self.transforms)
 
 
-def _label_every_point(sample: ShapeSample, seen: torch.Tensor, points: np.ndarray) -> None:
-    """Give each of `points` (N, 3) the label of the nearest one that the model saw."""
-    nearest = knn(torch.from_numpy(points)[None], seen[None, :, :3], 1)[1].flatten()
+def _label_every_point(sample: ShapeSample, points: np.ndarray, kept: np.ndarray) -> None:
+    """Give each of `points` (N, 3) the label of the nearest one at `kept`, which the model saw."""
+    cloud = torch.from_numpy(points)[None]
+    nearest = knn(cloud, cloud[:, kept], 1)[1].flatten()
     sample.pred_pts_seg.pts_semantic_mask = sample.pred_pts_seg.pts_semantic_mask[nearest]
 
 

@@ -18,7 +18,7 @@ from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import TO_Y_UP, UpAxis, normalize
 
 from .splits import SPLITS, Listing, Split, cut_split, keep_named, name_seed, repeat_rare
-from .transforms.packing import Results, keep_points, pack_inputs, to_model_frame
+from .transforms.packing import Results, keep_points, pack_inputs, run_pipeline, to_model_frame
 
 
 class ShapeDataset(Dataset[dict[str, Any]]):
@@ -146,8 +146,7 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         results = to_model_frame(self.read(index), self.up_axis)
         if self.crop:
             results = _crop(results, self.crop, name_seed(name))
-        for transform in self.transforms:
-            results = transform(results)
+        results = run_pipeline(results, self.transforms)
 
         sample = ShapeSample(metainfo={"sample_idx": index, "name": name}, gt_label=label)
         if "point_labels" in results:
@@ -161,6 +160,8 @@ class ShapeDataset(Dataset[dict[str, Any]]):
 
 
 def _crop(results: Results, share: float, seed: int) -> Results:
+    if "points" not in results:
+        raise InputError("crop needs points, not voxels.")
     direction = np.random.default_rng(seed).normal(size=3)
     distances = np.linalg.norm(results["points"] - direction / np.linalg.norm(direction), axis=1)
     results = keep_points(results, np.sort(distances.argsort()[int(share * len(distances)) :]))

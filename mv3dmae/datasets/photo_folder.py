@@ -7,7 +7,7 @@ from torch.utils.data import Dataset
 from torchvision import transforms
 
 from mv3dmae.errors import InputError, check_choice
-from mv3dmae.fileio.photos import PHOTO_SIZE, find_photos, open_photo
+from mv3dmae.fileio.photos import PHOTO_SIZE, check_photo, find_photos, open_photo
 from mv3dmae.registry import DATASETS
 from mv3dmae.structures import ShapeSample
 
@@ -32,11 +32,15 @@ class PhotoFolder(Dataset[dict[str, Any]]):
         paths = find_photos([root]) if root.is_dir() else []
         photos = [Shape(path.relative_to(root).as_posix(), 0, path) for path in paths]
         self.photos = cut_split(Listing(photos, [], "y"), split, val_fraction)
-        if not self.photos:
+        if not photos:
             raise InputError(
-                f"{root} has no photos for the '{split}' split. The teacher needs a folder of any "
-                "photos, such as ImageNet's validation set; teacher=None trains without it."
+                f"{root} has no photos. The teacher needs a folder of any photos, such as "
+                "ImageNet's validation set; teacher=None trains without it."
             )
+        if not self.photos:
+            raise InputError(f"No photo of {root} is held out; set val_fraction.")
+        for photo in self.photos:
+            check_photo(root / photo.name)  # Now, not at whichever step draws it.
         self.metainfo: dict[str, Any] = {}
         if split == "train":
             steps = [transforms.RandomResizedCrop(PHOTO_SIZE), transforms.RandomHorizontalFlip()]

@@ -3,6 +3,7 @@
 import copy
 import inspect
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
@@ -23,6 +24,7 @@ def prepare_config(cfg: Config) -> Config:
     for stage in STAGES:
         _complete_stage(cfg, stage)
     _apply_protocol(cfg)
+    check_held_out_photos(cfg.get("teacher"), cfg)
     if "head" in cfg.model and (datasets := list(main_datasets(cfg).values())):
         head = cfg.model.head
         for key, size in fit_head(cfg.model, DATASETS.build(datasets[0]).metainfo).items():
@@ -44,6 +46,20 @@ def fit_head(model: dict[str, Any], metainfo: Mapping[str, Any]) -> dict[str, An
     sizes = {key: size for key, size in sizes.items() if key in accepted}
     head.update(sizes | head)
     return sizes
+
+
+def check_held_out_photos(teacher: Mapping[str, Any] | None, cfg: Config) -> None:
+    """Refuse to measure agreement with a teacher on photos that may have been trained on."""
+    for stage in ("val", "test"):
+        probe = (cfg.get(f"{stage}_cfg") or {}).get("teacher_agreement")
+        if teacher and probe:
+            taught, asked = teacher["dataset"], probe["dataset"]
+            same_folder = Path(taught["data_root"]).name == Path(asked["data_root"]).name
+            if same_folder and taught.get("val_fraction", 0) < asked.get("val_fraction", 0):
+                raise InputError(
+                    "teacher_agreement would score photos that the teacher's term trains on. Give "
+                    "both data sets the same val_fraction."
+                )
 
 
 def _complete_stage(cfg: Config, stage: str) -> None:

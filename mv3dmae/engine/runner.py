@@ -23,7 +23,7 @@ from mv3dmae.models.state import part_of
 from .checkpoint import find_checkpoint, read_checkpoint, to_plain, write_checkpoint
 from .environment import current_device, init_distributed, reuse_freed_memory, versions
 from .hand_over import load_whole, model_changes, read_earlier_stage, start_from
-from .prepare import prepare_config
+from .prepare import check_held_out_photos, prepare_config
 from .resume import resume_run, resume_source, sole_use, training_state
 from .teaching import TeacherHook
 
@@ -194,6 +194,7 @@ class Runner(mmengine.runner.Runner):
             if hasattr(self.task, "head") and "head" in checkpoint["config"].get("model", ()):
                 self._check_classes(checkpoint["classes"], self.test_dataloader, path)
             load_whole(self.task, checkpoint, path)
+            check_held_out_photos(checkpoint["config"].get("teacher"), self.cfg)
             changes = model_changes(self.task, self.cfg.model, checkpoint)
             if changes and not self.cfg.get("allow_model_changes"):
                 raise InputError(

@@ -91,6 +91,7 @@ NUMBERS = ("lr", "weight_decay", "minutes", "mask_ratio", "loss_weight", "crop",
 
 def validate_config(config: Mapping[str, Any]) -> None:
     """Raise an `InputError` that suggests the nearest name for the first unknown one."""
+    _check_teacher(config.get("teacher"))
     _check(config, "", TOP_LEVEL_KEYS)
     if not config.get("model"):
         raise InputError("The config has no model.")
@@ -197,3 +198,14 @@ def _check_optim_wrapper(config: Mapping[str, Any]) -> None:
     if options := getattr(constructor, "OPTIONS", None):
         keys = config.get("paramwise_cfg") or {}
         _check_names(keys, options, "config key optim_wrapper.paramwise_cfg.")
+
+
+def _check_teacher(config: Any) -> None:
+    if config is None:
+        return
+    has_photos = isinstance(config, Mapping) and isinstance(config.get("dataset"), Mapping)
+    if not has_photos or not config.get("batch_size"):
+        raise InputError(
+            "teacher needs dataset=dict(type='PhotoFolder', data_root=...) and a batch_size; "
+            "teacher=None turns it off."
+        )

@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -37,16 +38,28 @@ def find_photos(paths: Iterable[Path]) -> list[Path]:
     return photos
 
 
-def open_photo(path: Path) -> Image.Image:
-    """Return the photo upright and in RGB, with white behind any transparency."""
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
     try:
-        with Image.open(path) as stored:
-            image = ImageOps.exif_transpose(stored)
-            if image.mode.startswith("I"):  # Converting 16-bit grey would clip it, not scale it.
-                image = Image.fromarray((np.asarray(image) // 257).astype(np.uint8))
-            image = image.convert("RGBA")
+        with Image.open(path) as image:
+            yield image
     except (OSError, Image.DecompressionBombError) as error:
         raise InputError(f"{path}: not a readable photo ({first_line(error)}).") from error
+
+
+def check_photo(path: Path) -> None:
+    """Raise an `InputError` unless the file has a photo's header."""
+    with _opened(path):
+        pass
+
+
+def open_photo(path: Path) -> Image.Image:
+    """Return the photo upright and in RGB, with white behind any transparency."""
+    with _opened(path) as stored:
+        image = ImageOps.exif_transpose(stored)
+        if image.mode.startswith("I"):  # Converting 16-bit grey would clip it, not scale it.
+            image = Image.fromarray((np.asarray(image) // 257).astype(np.uint8))
+        image = image.convert("RGBA")
     on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
     return on_white.convert("RGB")
 

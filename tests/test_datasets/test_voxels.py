@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 import trimesh
-from tiny import VOXEL_CLASSIFIER, command, train
+from tiny import POINT_SEGMENTOR, VOXEL_CLASSIFIER, command, train
 
 from mv3dmae.apis import Inferencer
 from mv3dmae.datasets import DropPoints, RandomMirror, RandomStretch, RandomVoxelShift
@@ -47,7 +47,8 @@ def test_real_grids_match_their_mesh(real_data):
     theirs = read_voxels(folder / "model_normalized.solid.binvox")
     command("voxelize", folder, "out", "--size", 128)
     extents = [
-        np.ptp(np.argwhere(g), axis=0) for g in (theirs, read_voxels(next(Path("out").iterdir())))
+        np.ptp(np.argwhere(g), axis=0)
+        for g in (theirs, read_voxels(next(Path("out").glob("*.binvox"))))
     ]
     np.testing.assert_allclose(*extents, atol=2)
 
@@ -62,8 +63,8 @@ def test_the_converter_gives_a_boxs_shell_or_volume_and_lists_failures():
         grid = read_voxels(Path(name, "box/train/a.binvox"))
         assert grid.sum() == cells
         assert np.ptp(np.argwhere(grid), axis=0).tolist() == [9, 5, 3]
-    with pytest.raises(SystemExit, match="exists already, with a side of 10"):
-        command("voxelize", "meshes", "shell")
+    with pytest.raises(SystemExit, match="grids made with"):
+        command("voxelize", "meshes", "shell", "--size", 10, "--solid")
 
 
 @pytest.mark.parametrize("up", "xyz")
@@ -73,6 +74,29 @@ def test_grids_and_points_are_turned_alike(up):
     np.testing.assert_array_equal(
         turned, voxelize(to_model_frame({"points": points}, up)["points"], 7)
     )
+
+
+def test_converted_shapes_stand_upright():
+    trimesh.creation.box((1, 4, 1)).export(layouts.fresh(Path("in/a/test/y_up.glb")))
+    trimesh.creation.box((1, 1, 4)).export("in/a/test/z_up.stl")
+    command("voxelize", "in", "shapes", "--size", 8)
+    grids = [item["inputs"]["voxels"].numpy() for item in build("VoxelFolder", split="test")]
+    assert [np.ptp(np.argwhere(grid), axis=0).argmax() for grid in grids] == [1, 1]
+    with pytest.raises(InputError, match="RandomTurn needs 'points'"):
+        build("VoxelFolder", split="test", pipeline=[dict(type="RandomTurn")])[0]
+
+
+def test_a_model_with_normals_predicts_from_a_file():
+    data = dict(type="ShapeNetPart", data_root=layouts.write(layouts.shapenetpart), normals=True)
+    data |= dict(_delete_=True, pipeline=[dict(type="SamplePoints", num_points=12)])
+    train(POINT_SEGMENTOR, {f"{s}_dataloader.dataset": data for s in ("train", "val", "test")})
+    model, table = Inferencer("run"), np.c_[layouts.cloud(0, 0), np.tile([0.0, 1, 0], (24, 1))]
+    np.savetxt("car.txt", table)
+    a, b = (r.pred_pts_seg.pts_semantic_mask for r in model(["car.txt", table], category="car"))
+    assert len(a) == 24 and torch.equal(a, b)
+    np.savetxt("colours.txt", table * 255)
+    with pytest.raises(InputError, match="unit normals"):
+        model("colours.txt", category="car")
 
 
 def test_shapenet_v2_holds_out_a_fifth():

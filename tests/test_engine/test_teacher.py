@@ -114,6 +114,14 @@ def test_what_cannot_teach_or_be_taught_is_refused_by_name(vit):
         (CLASSIFIER, {"model.backbone.embed_dims": 32}, "16 wide, and the trunk 32"),
         (CLASSIFIER, {"teacher.dataset.data_root": "absent"}, "absent has no photos"),
         (SWIN, {}, "ViT trunk"),
+        (CLASSIFIER, {"teacher.batch_size": 0}, "teacher=None"),
+        (
+            CLASSIFIER,
+            {"test_cfg.teacher_agreement.dataset": {**PHOTOS, "val_fraction": 0.5}},
+            "trains on",
+        ),
+        (VOXEL_CLASSIFIER, {"train_dataloader.dataset.missing_views": 2}, "multi-view model"),
+        (VOXEL_CLASSIFIER, {"model.neck.type": "TransitionUp"}, "does not fit"),
     ]:
         with pytest.raises(InputError, match=message):
             train(name, {**TAUGHT, **change})

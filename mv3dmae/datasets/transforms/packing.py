@@ -4,12 +4,14 @@ A pipeline's `results` hold `points` (N, 3), perhaps with `normals` (N, 3) and `
 or else `voxels` (S, S, S).
 """
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from mv3dmae.errors import InputError
 from mv3dmae.structures.geometry import TO_Y_UP, normalize
 
 Results = dict[str, Any]
@@ -24,6 +26,18 @@ def to_model_frame(results: Results, up_axis: str) -> Results:
         return {"voxels": np.flip(grid, tuple(np.flatnonzero(turn.sum(0) < 0)))}
     results = {**results, "points": normalize(results["points"])}
     return results | {key: results[key] @ turn for key in ("points", "normals") if key in results}
+
+
+def run_pipeline(results: Results, steps: Iterable[Callable[[Results], Results]]) -> Results:
+    """Apply transforms in order, naming one that is given the wrong kind of shape."""
+    for step in steps:
+        try:
+            results = step(results)
+        except KeyError as error:
+            if error.args[0] not in ("points", "voxels"):
+                raise
+            raise InputError(f"{type(step).__name__} needs {error}, and gets none.") from error
+    return results
 
 
 def keep_points(results: Results, index: np.ndarray) -> Results:

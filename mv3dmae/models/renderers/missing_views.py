@@ -28,3 +28,9 @@ def render_inputs(renderer: nn.Module, inputs: dict[str, Any]) -> Tensor:
         missing = torch.randperm(views.shape[1], generator=generator)[:count]
         views[i, missing] = torch.randn(count, *views.shape[2:], generator=generator).to(views)
     return views
+
+
+def refuse_missing_views(inputs: dict[str, Any]) -> None:
+    """For models without views, whose clean score would pass for the damaged one."""
+    if "missing_views" in inputs:
+        raise InputError("missing_views needs a multi-view model.")

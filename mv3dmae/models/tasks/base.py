@@ -8,7 +8,7 @@ import torch
 from mmengine.model import BaseModel
 from torch import Tensor
 
-from mv3dmae.errors import check_choice
+from mv3dmae.errors import InputError, check_choice
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import ShapeSample
 
@@ -18,12 +18,20 @@ from ..weights_2d import load_2d_weights
 
 Inputs = dict[str, Any]
 PartConfig = dict[str, Any]
+TOKENIZER_SIZES = ("num_views", "num_levels")
 
 
 def build_part(config: PartConfig, **sizes: int) -> Any:
     """Build a registered part, filling in the sizes that follow from the other parts."""
     kind = MODELS.get(config["type"]) if isinstance(config["type"], str) else config["type"]
     taken = inspect.signature(kind).parameters if kind else {}
+    for name in TOKENIZER_SIZES:
+        if (
+            name in taken
+            and taken[name].default is taken[name].empty
+            and name not in {*sizes, *config}
+        ):
+            raise InputError(f"{config['type']} does not fit this model's tokenizer.")
     return MODELS.build(config, default_args={k: v for k, v in sizes.items() if k in taken})
 
 

@@ -2,6 +2,7 @@
 
 from torch import Tensor
 
+from mv3dmae.errors import InputError
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import ShapeSample
 
@@ -17,7 +18,12 @@ class Embedder(EncoderTask):
         """Return float32 features (B, F) of the unmasked shapes."""
         with self.autocast():
             tokens = self.tokenizer(inputs)
-            return self.neck(self.backbone(tokens), tokens).float()
+            features = self.neck(self.backbone(tokens), tokens).float()
+        if features.ndim != 2:
+            raise InputError(
+                "This task needs one feature a shape, as from TransitionUp(average=True)."
+            )
+        return features
 
     def embed_views(self, inputs: Inputs) -> Tensor:
         """Return each view's float32 class token (B, V, D)."""

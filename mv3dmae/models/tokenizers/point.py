@@ -12,6 +12,8 @@ from mv3dmae.ops import furthest_point_sample, gather_points, knn
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import PointLevel, Tokens
 
+from ..renderers.missing_views import refuse_missing_views
+
 
 class TransitionDown(nn.Module):
     """Keep one point in `stride`, and pool an MLP of its neighbours' offsets and features."""
@@ -63,10 +65,11 @@ class PointTokenizer(nn.Module):
         embed_dims: int,
         in_channels: int = 3,
         num_categories: int = 0,
-        strides: Sequence[int] = (1, 4),
+        strides: int | Sequence[int] = (1, 4),
         neighbours: int = 16,
     ) -> None:
         super().__init__()
+        strides = (strides,) if isinstance(strides, int) else strides
         if min(strides, default=1) < 1 or embed_dims % 2 ** len(strides):
             raise InputError(f"strides {strides} must be from 1, and each halve {embed_dims}.")
         self.in_channels, self.num_categories = in_channels, num_categories
@@ -84,6 +87,7 @@ class PointTokenizer(nn.Module):
 
     def forward(self, inputs: dict[str, Any], *, locate_points: bool = False) -> Tokens:
         """Tokenize `inputs["points"]` (B, N, in_channels); the levels always locate the points."""
+        refuse_missing_views(inputs)
         channels = inputs.get("points")
         if channels is None or channels.ndim != 3 or channels.shape[2] != self.in_channels:
             given = "voxels" if channels is None else tuple(channels.shape)

@@ -11,6 +11,7 @@ from mv3dmae.registry import MODELS
 from mv3dmae.structures import Tokens
 
 from ..layers import attend
+from ..renderers.missing_views import refuse_missing_views
 
 GROUP_HEADS = 4
 
@@ -88,6 +89,7 @@ class VoxelTokenizer(nn.Module):
 
     def forward(self, inputs: dict[str, Any]) -> Tokens:
         """Tokenize `inputs["voxels"]` (B, S, S, S)."""
+        refuse_missing_views(inputs)
         grid = inputs.get("voxels")
         if grid is None or grid.shape[1:] != (self.grid_size,) * 3:
             given = "points; add Voxelize to the pipeline" if grid is None else list(grid.shape[1:])
