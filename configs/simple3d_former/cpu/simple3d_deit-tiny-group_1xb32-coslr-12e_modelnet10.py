@@ -7,7 +7,7 @@ _base_ = [
 model = dict(
     type="Classifier",
     pretrained="timm/deit_tiny_patch16_224.fb_in1k",
-    tokenizer=dict(type="VoxelTokenizer", cell_size=6, scheme="group", position_std=0.1),
+    tokenizer=dict(type="VoxelTokenizer", cell_size=6, scheme="group", position_std=0.1, blur=1.3),
     backbone=dict(type="VisionTransformer", embed_dims=192),
     neck=dict(type="ViewReadout", mode="concat"),
     head=dict(type="ClassificationHead", batch_norm=True, dropout=0.2, label_smoothing=0.2),

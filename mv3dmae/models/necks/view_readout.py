@@ -20,6 +20,7 @@ class ViewReadout(nn.Module):
         embed_dims, num_views: Filled in by the task.
         mode: `max` takes the paper's maximum over the class tokens. `concat` joins each view's
             class token and mean foreground patch in view order, so it suits aligned shapes.
+        pool: `max` has `concat` take the maximum of the foreground patches, not their mean.
         group_attention: Let the class tokens attend to one another first, as the paper does
             when fine-tuning.
     """
@@ -30,11 +31,13 @@ class ViewReadout(nn.Module):
         embed_dims: int,
         num_views: int = 1,
         mode: Literal["max", "concat"] = "max",
+        pool: Literal["mean", "max"] = "mean",
         group_attention: bool = False,
     ) -> None:
         super().__init__()
         check_choice("read-out mode", mode, ("max", "concat"))
-        self.mode = mode
+        check_choice("pool", pool, ("mean", "max"))
+        self.mode, self.pool = mode, pool
         self.out_dims = embed_dims if mode == "max" else 2 * num_views * embed_dims
         self.group_attention = GroupAttention(embed_dims) if group_attention else nn.Identity()
 
@@ -44,5 +47,9 @@ class ViewReadout(nn.Module):
         if self.mode == "max":
             return class_tokens.amax(1)
         foreground = tokens.foreground[..., None]
-        means = (encoded[:, :, 1:] * foreground).sum(2) / foreground.sum(2).clamp_min(1)
-        return torch.cat([class_tokens, means], dim=-1).flatten(1)
+        if self.pool == "max":
+            peaks = encoded[:, :, 1:].masked_fill(~foreground, -torch.inf).amax(2)
+            pooled = peaks.where(foreground.any(2), 0.0)
+        else:
+            pooled = (encoded[:, :, 1:] * foreground).sum(2) / foreground.sum(2).clamp_min(1)
+        return torch.cat([class_tokens, pooled], dim=-1).flatten(1)

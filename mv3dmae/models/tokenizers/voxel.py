@@ -56,7 +56,11 @@ class VoxelTokenizer(nn.Module):
         dropout: Rate inside the group layer.
         position_std: Deviation of the initial positions. The paper's start at 0, which takes
             many epochs to tell the tokens apart.
+        blur: Deviation, in voxels, of a Gaussian that thickens the surfaces. A linear layer sees
+            nothing in common between two thin surfaces one voxel apart. The paper has none.
     """
+
+    spread: Tensor | None
 
     def __init__(
         self,
@@ -68,6 +72,7 @@ class VoxelTokenizer(nn.Module):
         axis: Literal["x", "y", "z"] = "y",
         dropout: float = 0.1,
         position_std: float = 0.0,
+        blur: float = 0.0,
     ) -> None:
         super().__init__()
         check_choice("voxel scheme", scheme, ("naive", "projection", "group"))
@@ -84,6 +89,7 @@ class VoxelTokenizer(nn.Module):
             if scheme == "group"
             else None
         )
+        self.register_buffer("spread", _gaussian(grid_size, blur) if blur else None, False)
         self.new_layers = tuple(self.state_dict())
         self.neck_sizes: dict[str, Any] = {}
 
@@ -94,12 +100,31 @@ class VoxelTokenizer(nn.Module):
         if grid is None or grid.shape[1:] != (self.grid_size,) * 3:
             given = "points; add Voxelize to the pipeline" if grid is None else list(grid.shape[1:])
             raise InputError(f"The model takes voxel grids of side {self.grid_size}, not {given}.")
-        cells, side, used = self.cells, self.cell_size, self.cells * self.cell_size
-        grid = grid[:, :used, :used, :used].movedim(1 + self.axis, 3)
-        cubes = grid.reshape(-1, cells, side, cells, side, cells, side).permute(0, 1, 3, 5, 2, 4, 6)
-        cubes = cubes.reshape(len(grid), len(self.pos_embed), -1, side**3).float()
+        cubes = self._cut(grid.float())
+        foreground = cubes.amax((2, 3)) > 0
+        if self.spread is not None:
+            cubes = self._cut(self._thicken(grid.float(), self.spread))
         if self.group is not None:
             features = self.group(self.embed(cubes).flatten(0, 1)).unflatten(0, cubes.shape[:2])
         else:
             features = self.embed(cubes.mean(2))  # The same as averaging after the linear layer.
-        return Tokens.single(features + self.pos_embed, cubes.amax((2, 3)) > 0)
+        return Tokens.single(features + self.pos_embed, foreground)
+
+    def _cut(self, grid: Tensor) -> Tensor:
+        """Map (B, S, S, S) to (B, tokens, cubes of a token, voxels of a cube)."""
+        cells, side, used = self.cells, self.cell_size, self.cells * self.cell_size
+        grid = grid[:, :used, :used, :used].movedim(1 + self.axis, 3)
+        cubes = grid.reshape(-1, cells, side, cells, side, cells, side).permute(0, 1, 3, 5, 2, 4, 6)
+        return cubes.reshape(len(grid), len(self.pos_embed), -1, side**3)
+
+    @staticmethod
+    def _thicken(grid: Tensor, spread: Tensor) -> Tensor:
+        for _ in "xyz":
+            grid = (grid @ spread).movedim(3, 1)
+        return grid.sqrt()  # So that thin parts do not fade beside solid ones.
+
+
+def _gaussian(size: int, deviation: float) -> Tensor:
+    """Return the matrix (size, size) that blurs one axis, cut off at four deviations."""
+    steps = (torch.arange(size)[:, None] - torch.arange(size)).abs() / deviation
+    return (-steps.square() / 2).exp() * (steps <= 4) / (deviation * (2 * torch.pi) ** 0.5)
