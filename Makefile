@@ -6,11 +6,12 @@ BIN := .venv/bin
 install: .venv/installed
 
 # mmengine asks for opencv-python, which cannot be imported without a display library.
+# Later headless builds need NumPy 2, which the scene extra rules out.
 .venv/installed: pyproject.toml setup.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -e ".[dev]"
 	$(BIN)/python -m pip uninstall -y opencv-python
-	$(BIN)/python -m pip install --force-reinstall --no-deps opencv-python-headless
+	$(BIN)/python -m pip install --force-reinstall --no-deps "opencv-python-headless<4.12"
 	touch $@
 
 demo: install

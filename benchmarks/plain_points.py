@@ -5,7 +5,7 @@ import copy
 import torch
 from torch import Tensor, nn
 
-from mv3dmae.models.tokenizers.point import TransitionDown
+from mv3dmae.models.tokenizers.transition_down import TransitionDown
 from mv3dmae.structures import PointLevel
 
 

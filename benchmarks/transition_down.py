@@ -9,7 +9,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from mv3dmae.models.tokenizers.point import TransitionDown
+from mv3dmae.models.tokenizers.transition_down import TransitionDown
 from mv3dmae.structures import PointLevel
 
 from .plain_points import PlainTransitionDown

@@ -10,6 +10,7 @@ from mv3dmae.errors import InputError, TrainingError
 from . import (
     analyze_logs,
     browse_dataset,
+    create_data,
     demo,
     few_shot,
     get_flops,
@@ -23,7 +24,7 @@ from . import (
 )
 
 COMMANDS = (
-    *(train, test, demo, few_shot, retrieve, sweep, voxelize),
+    *(train, test, demo, few_shot, retrieve, sweep, create_data, voxelize),
     *(publish_model, print_config, browse_dataset, analyze_logs, get_flops),
 )
 NO_LIBGL = (

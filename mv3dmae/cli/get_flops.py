@@ -1,4 +1,4 @@
-"""Count a model's parameters, and its multiply-accumulates for one shape."""
+"""Count a model's parameters, and its multiply-accumulates for one shape, scan or block."""
 
 import argparse
 
@@ -7,7 +7,7 @@ from .options import add_config_arguments, read_config
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_arguments(parser)
-    parser.add_argument("--num-points", type=int, default=1024)
+    parser.add_argument("--num-points", type=int, default=1024, help="of a shape")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -30,12 +30,13 @@ def run(args: argparse.Namespace) -> None:
     model = MODELS.build(cfg.model).eval().requires_grad_(False)
     model.precision = "fp32"
     tokenizer = getattr(model, "tokenizer", None)
-    shape = torch.rand(1, args.num_points, getattr(tokenizer, "in_channels", 3))
+    count = getattr(model, "num_points", args.num_points)
+    shape = torch.rand(1, count, getattr(tokenizer, "in_channels", 3))
     if isinstance(tokenizer, VoxelTokenizer):
         shape = torch.ones(1, *[tokenizer.grid_size] * 3)
     # The counter does not see inside fused attention.
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
-        model(shape, [ShapeSample(gt_label=0)], mode="predict")
+        model(shape, [ShapeSample(gt_label=0)], mode="tensor" if model.takes_scenes else "predict")
     flops = counter.get_flop_counts()
     parts = {f"{type(model).__name__}.{name}": part for name, part in model.named_children()}
     print(f"{'part':<16}{'M parameters':>14}{'GMAC':>10}")

@@ -27,7 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="what --out holds: the result record (default), or each sample's prediction",
     )
     parser.add_argument("--tta", action="store_true", help="also vote over ten augmented passes")
-    parser.add_argument("--show-dir", metavar="DIR", help="write a picture of each sample")
+    parser.add_argument("--show-dir", metavar="DIR", help="write pictures, and scenes as PLY too")
+    parser.add_argument("--score-thr", type=float, default=0.3, help="least score of a drawn box")
     parser.add_argument("--show", action="store_true", help="show each sample in a window")
     parser.add_argument("--wait-time", type=float, default=2.0, help="seconds for each window")
 
@@ -49,6 +50,7 @@ def run(args: argparse.Namespace) -> None:
         cfg.test_cfg.setdefault("voting", {})
     if args.show or args.show_dir:
         shown = {"show": args.show, "show_dir": args.show_dir, "wait_time": args.wait_time}
+        shown["score_threshold"] = args.score_thr
         cfg.merge_from_dict({"default_hooks.pictures": {"type": "PictureHook", **shown}})
     with open_runner(cfg, args) as runner:
         predictions = PredictionHook()

@@ -7,17 +7,21 @@ from .modelnet_few_shot import ModelNetFewShot
 from .pcn import PCN
 from .photo_folder import PhotoFolder
 from .scanobjectnn import ScanObjectNN
+from .scenes import S3DIS, SUNRGBD
 from .shape_folder import ShapeFolder
 from .shapenet55 import ShapeNet55
 from .shapenet_part import ShapeNetPart
 from .transforms import (
+    Canonicalize,
     DropPoints,
     NormalizePoints,
+    RandomCuboid,
     RandomMirror,
     RandomScaleShift,
     RandomStretch,
     RandomTurn,
     RandomVoxelShift,
+    RandomVoxelStretch,
     SamplePoints,
     Voxelize,
 )
@@ -25,17 +29,22 @@ from .voxel_sets import ShapeNetV2Voxels, VoxelFolder
 
 __all__ = [
     "PCN",
+    "S3DIS",
+    "SUNRGBD",
+    "Canonicalize",
     "DropPoints",
     "GeneratedShapes",
     "ModelNet",
     "ModelNetFewShot",
     "NormalizePoints",
     "PhotoFolder",
+    "RandomCuboid",
     "RandomMirror",
     "RandomScaleShift",
     "RandomStretch",
     "RandomTurn",
     "RandomVoxelShift",
+    "RandomVoxelStretch",
     "SamplePoints",
     "ScanObjectNN",
     "ShapeDataset",

@@ -8,10 +8,11 @@ from mmengine.registry import Registry
 from .checkpoint import to_plain
 from .validation import default_arguments
 
-# Arguments that change how a model trains, but not what its weights compute.
+# Arguments that change how a model trains or its output is used, but not what its weights compute.
 TRAINING_ONLY = (
     *("pretrained", "new", "learn_positions", "learn_smoothing"),
-    *("drop_path_rate", "dropout", "label_smoothing", "loss_weight"),
+    *("drop_path_rate", "dropout", "head_dropout", "label_smoothing", "loss_weight"),
+    *("overlap", "batch_size", "min_points", "nms_threshold", "min_objectness", "loss"),
 )
 
 

@@ -21,9 +21,10 @@ class LayerDecayConstructor(DefaultOptimWrapperConstructor):
 
     `paramwise_cfg` takes `layer_decay`, the factor by which the rate falls with each block from
     the trunk's top down to the tokenizer, and `lr_mult`, a factor for each named top-level part.
+    `decay_all=True` spares nothing from weight decay.
     """
 
-    OPTIONS = ("layer_decay", "lr_mult")
+    OPTIONS = ("layer_decay", "lr_mult", "decay_all")
 
     def __init__(
         self, optim_wrapper_cfg: dict[str, Any], paramwise_cfg: dict[str, Any] | None = None
@@ -47,7 +48,8 @@ class LayerDecayConstructor(DefaultOptimWrapperConstructor):
                 is_input = name.startswith(("tokenizer.", "backbone.cls_token"))
                 below_top = len(blocks) + 1 if is_input else 0
             factor = self.paramwise_cfg["layer_decay"] ** below_top * factors.get(part_of(name), 1)
-            groups[factor, parameter.ndim > 1 and not name.endswith(NO_DECAY)].append(parameter)
+            decays = parameter.ndim > 1 and not name.endswith(NO_DECAY)
+            groups[factor, decays or self.paramwise_cfg.get("decay_all", False)].append(parameter)
         for (factor, decays), members in groups.items():
             group = {"params": members, "lr": self.base_lr * factor}
             params.append(group if decays else {**group, "weight_decay": 0.0})

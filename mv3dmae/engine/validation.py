@@ -9,6 +9,7 @@ from mmengine.registry import Registry
 
 from mv3dmae import registry
 from mv3dmae.errors import InputError, check_choice, suggest
+from mv3dmae.scene_support import PREFIX, mmdet3d_registry
 
 from .environment import LAUNCHER_VARIABLES
 from .svm_probe import SVMProbe
@@ -81,7 +82,8 @@ LEAST_COUNTS = {
     **dict.fromkeys(("batch_size", "accumulative_counts", "max_epochs", "val_interval"), 1),
     **dict.fromkeys(("num_points", "mesh_points", "per_class", "votes"), 1),
     **dict.fromkeys(("image_size", "patch_size", "embed_dims", "window_size", "size"), 1),
-    **dict.fromkeys(("interval", "base_batch_size", "neighbours"), 1),
+    **dict.fromkeys(("interval", "base_batch_size", "neighbours", "overlap"), 1),
+    **dict.fromkeys(("num_centres", "num_queries", "points_per_sample"), 1),
     **dict.fromkeys(
         ("min_per_class", "num_workers", "missing_views", "depth", "added_depth", "seed"), 0
     ),
@@ -162,6 +164,8 @@ def _resolve(name: Any, where: Registry, path: str, foreign: bool = False) -> An
     if callable(name) and not foreign:
         return name
     types: dict[str, Any] = {}
+    if isinstance(name, str) and name.startswith(PREFIX) and not foreign:
+        types = {PREFIX + key: kind for key, kind in mmdet3d_registry(where).module_dict.items()}
     # mmengine's own models include wrappers that load files, which a stranger must not reach.
     for level in (where,) if foreign else (where.root, where):
         level.import_from_location()

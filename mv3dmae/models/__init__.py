@@ -1,12 +1,21 @@
 """Registered models and their parts."""
 
-from .backbones import VisionTransformer
-from .heads import ClassificationHead, PartHead, PointDecoder
-from .losses import ChamferLoss, MaskedMSELoss
+from .backbones import DETREncoder, VisionTransformer
+from .heads import ClassificationHead, DETRHead, PartHead, PointDecoder
+from .losses import ChamferLoss, MaskedMSELoss, SetPredictionLoss
 from .necks import BackProjection, MAEDecoder, MvSwin, PointNetEncoder, TransitionUp, ViewReadout
 from .renderers import DepthRenderer
-from .tasks import BaseTask, Classifier, Embedder, MaskedAutoencoder, PointAutoencoder, Segmentor
-from .tokenizers import MultiViewTokenizer, PointTokenizer, VoxelTokenizer
+from .tasks import (
+    BaseTask,
+    Classifier,
+    Detector,
+    Embedder,
+    MaskedAutoencoder,
+    PointAutoencoder,
+    SceneSegmentor,
+    Segmentor,
+)
+from .tokenizers import MultiViewTokenizer, PointTokenizer, SetAbstraction, VoxelTokenizer
 from .weights_2d import load_2d_weights
 
 __all__ = [
@@ -15,7 +24,10 @@ __all__ = [
     "ChamferLoss",
     "ClassificationHead",
     "Classifier",
+    "DETREncoder",
+    "DETRHead",
     "DepthRenderer",
+    "Detector",
     "Embedder",
     "MAEDecoder",
     "MaskedAutoencoder",
@@ -27,7 +39,10 @@ __all__ = [
     "PointDecoder",
     "PointNetEncoder",
     "PointTokenizer",
+    "SceneSegmentor",
     "Segmentor",
+    "SetAbstraction",
+    "SetPredictionLoss",
     "TransitionUp",
     "ViewReadout",
     "VisionTransformer",

@@ -27,3 +27,9 @@ class ShapePreprocessor(BaseDataPreprocessor):
             inputs["counts"] = counts
         inputs[key] = torch.stack(list(clouds)).to(self.device, non_blocking=True)
         return {"inputs": inputs, "data_samples": data.get("data_samples")}
+
+
+def unpadded(inputs: dict[str, Any]) -> list[torch.Tensor]:
+    """Return each cloud (N, C) of a batch at its own length."""
+    counts = inputs.get("counts") or [None] * len(inputs["points"])
+    return [cloud[:count] for cloud, count in zip(inputs["points"], counts, strict=True)]

@@ -1,17 +1,26 @@
 """Geometry operators: one function each, whatever the device, with geometry in float32."""
 
+from .ball_query import ball_query
+from .boxes import box_corners, box_iou_3d, points_in_boxes, suppress_overlaps
 from .chamfer import chamfer_distance
 from .depth import DepthGrid, smoothed_depth
+from .edge_pool import pool_edges
 from .interpolation import interpolate
 from .neighbours import gather_points, knn
 from .sampling import furthest_point_sample
 
 __all__ = [
     "DepthGrid",
+    "ball_query",
+    "box_corners",
+    "box_iou_3d",
     "chamfer_distance",
     "furthest_point_sample",
     "gather_points",
     "interpolate",
     "knn",
+    "points_in_boxes",
+    "pool_edges",
     "smoothed_depth",
+    "suppress_overlaps",
 ]

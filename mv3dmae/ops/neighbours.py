@@ -1,5 +1,7 @@
 """Nearest neighbours."""
 
+from collections.abc import Iterator
+
 import numba
 import numpy as np
 import torch
@@ -11,7 +13,10 @@ from .threads import run_sliced
 # The most pairwise distances held at once off the CPU: 256 MB.
 MAX_PAIRS = 2**26
 # On a CPU, scanning up to this many points beats building and walking a tree.
-MAX_SCANNED_POINTS = 1024
+MAX_SCANNED_POINTS = 4096
+# The scan's direction is oblique, because walls and floors lie across the axes.
+SWEEP = np.array([6, 6.5, 7]) / np.linalg.norm([6, 6.5, 7])
+SWEEP_RUN = 32
 
 
 def gather_points(values: Tensor, index: Tensor) -> Tensor:
@@ -19,6 +24,17 @@ def gather_points(values: Tensor, index: Tensor) -> Tensor:
     starts = torch.arange(len(values), device=index.device)[:, None] * values.shape[1]
     rows = values.flatten(0, 1).index_select(0, (index.flatten(1) + starts).flatten())
     return rows.view(*index.shape, values.shape[2])
+
+
+def check_clouds(queries: Tensor, points: Tensor, k: int) -> None:
+    """Raise unless `k` neighbours of `queries` can be sought among `points`."""
+    if any(x.ndim != 3 or x.shape[::2] != (len(points), 3) for x in (queries, points)):
+        raise ValueError(
+            f"Expected clouds (B, M, 3) and (B, N, 3), got {tuple(queries.shape)} and "
+            f"{tuple(points.shape)}."
+        )
+    if k < 1 or points.shape[1] == 0:
+        raise ValueError(f"Cannot find {k} neighbours among {points.shape[1]} points.")
 
 
 def knn(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
@@ -35,13 +51,7 @@ def knn(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
     Returns:
         Squared distances (B, M, k) and indices into `points` (B, M, k).
     """
-    if any(x.ndim != 3 or x.shape[::2] != (len(points), 3) for x in (queries, points)):
-        raise ValueError(
-            f"Expected clouds (B, M, 3) and (B, N, 3), got {tuple(queries.shape)} and "
-            f"{tuple(points.shape)}."
-        )
-    if k < 1 or points.shape[1] == 0:
-        raise ValueError(f"Cannot find {k} neighbours among {points.shape[1]} points.")
+    check_clouds(queries, points, k)
     queries, points = queries.float(), points.float()
     search = _search_dense
     if points.device.type == "cpu":
@@ -55,31 +65,56 @@ def knn(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
 
 
 def _search_scan(queries: Tensor, points: Tensor, k: int) -> Tensor:
-    asked, columns = queries.contiguous().numpy(), points.transpose(1, 2).contiguous().numpy()
+    asked, clouds = queries.contiguous().numpy(), points.contiguous().numpy()
     index = np.zeros((*queries.shape[:2], k), dtype=np.int64)
-    run_sliced(lambda clouds: _scan(asked[clouds], columns[clouds], index[clouds]), len(points))
+
+    def search(part: slice) -> None:
+        for wanted, cloud, found in zip(asked[part], clouds[part], index[part], strict=True):
+            places, along = (np.einsum("ij,j->i", rows, SWEEP) for rows in (wanted, cloud))
+            order = along.argsort()
+            _sweep(wanted, places, np.ascontiguousarray(cloud[order].T), along[order], found)
+            found[:] = order[found]
+
+    run_sliced(search, len(points))
     return torch.from_numpy(index)
 
 
 @numba.njit(nogil=True, cache=True)
-def _scan(queries: np.ndarray, columns: np.ndarray, index: np.ndarray) -> None:
-    count, k = columns.shape[2], index.shape[2]
-    squared, best = np.empty(count, np.float32), np.empty(k, np.float32)
-    for cloud in range(len(index)):
-        x, y, z = columns[cloud, 0], columns[cloud, 1], columns[cloud, 2]
-        for row in range(index.shape[1]):
-            (at_x, at_y, at_z), found = queries[cloud, row], index[cloud, row]
-            for i in range(count):
-                dx, dy, dz = x[i] - at_x, y[i] - at_y, z[i] - at_z
+def _sweep(
+    queries: np.ndarray,
+    places: np.ndarray,
+    columns: np.ndarray,
+    along: np.ndarray,
+    index: np.ndarray,
+) -> None:
+    """Scan outwards from each query's place among sorted points, until none can be nearer."""
+    count, k = len(along), index.shape[1]
+    squared, best = np.empty(SWEEP_RUN, np.float32), np.empty(k, np.float32)
+    for row in range(len(index)):
+        x, y, z, place = queries[row, 0], queries[row, 1], queries[row, 2], places[row]
+        best[:] = limit = np.float32(np.inf)
+        left = right = np.searchsorted(along, place)
+        while left > 0 or right < count:
+            behind = place - along[left - 1] if left > 0 else np.inf
+            ahead = along[right] - place if right < count else np.inf
+            if min(behind, ahead) ** 2 > limit * 1.0001:  # With room for float32's rounding.
+                break
+            if behind < ahead:
+                start, end = max(left - SWEEP_RUN, 0), left
+            else:
+                start, end = right, min(right + SWEEP_RUN, count)
+            left, right = min(left, start), max(right, end)
+            for i in range(end - start):
+                at = np.uint64(start + i)  # Unsigned indices let the loop vectorise.
+                dx, dy, dz = columns[0, at] - x, columns[1, at] - y, columns[2, at] - z
                 squared[i] = dx * dx + dy * dy + dz * dz
-            best[:] = limit = np.float32(np.inf)
-            for i in range(count):
+            for i in range(end - start):
                 if squared[i] < limit:
-                    place = k - 1
-                    while place and best[place - 1] > squared[i]:
-                        best[place], found[place] = best[place - 1], found[place - 1]
-                        place -= 1
-                    best[place], found[place] = squared[i], i
+                    rank = k - 1
+                    while rank and best[rank - 1] > squared[i]:
+                        best[rank], index[row, rank] = best[rank - 1], index[row, rank - 1]
+                        rank -= 1
+                    best[rank], index[row, rank] = squared[i], start + i
                     limit = best[k - 1]
 
 
@@ -96,15 +131,21 @@ def _search_tree(queries: Tensor, points: Tensor, k: int) -> Tensor:
 
 
 def _search_dense(queries: Tensor, points: Tensor, k: int) -> Tensor:
+    found = [
+        squared.argmin(-1, True) if k == 1 else squared.topk(k, largest=False).indices
+        for squared in squared_distances(queries, points)
+    ]
+    return torch.cat(found, dim=1)
+
+
+def squared_distances(queries: Tensor, points: Tensor) -> Iterator[Tensor]:
+    """Yield the matrix (B, M, N) in runs of rows that hold at most `MAX_PAIRS` values."""
     rows = max(1, MAX_PAIRS // (points.shape[0] * points.shape[1]))
     # Differences, not a matrix product: autocast, TF32 and cancellation would all blur that.
     columns = points.transpose(1, 2)[:, :, None].unbind(1)
-    found = []
     for chunk in queries.split(rows, dim=1):
         squared = (chunk[..., :1] - columns[0]).square_()
         for axis in range(1, len(columns)):
             offset = chunk[..., axis, None] - columns[axis]
             squared.addcmul_(offset, offset)
-        nearest = squared.argmin(-1, True) if k == 1 else squared.topk(k, largest=False).indices
-        found.append(nearest)
-    return torch.cat(found, dim=1)
+        yield squared

@@ -7,6 +7,10 @@ from torch import Tensor
 
 from .threads import run_sliced
 
+# On a CPU, points are updated in buckets of near ones, and a bucket out of reach is passed over.
+BUCKET = 128
+CELL_BITS = 4
+
 
 @torch.no_grad()
 def furthest_point_sample(points: Tensor, k: int) -> Tensor:
@@ -40,31 +44,76 @@ def _sample_batched(points: Tensor, k: int) -> Tensor:
 
 
 def _sample_on_cpu(points: Tensor, k: int) -> Tensor:
-    columns = points.transpose(1, 2).contiguous().numpy()
-    index = np.zeros((len(points), k), np.int64)
-    run_sliced(lambda clouds: _sample(columns[clouds], index[clouds]), len(points))
+    clouds, index = points.contiguous().numpy(), np.zeros((len(points), k), np.int64)
+
+    def sample(part: slice) -> None:
+        for cloud, chosen in zip(clouds[part], index[part], strict=True):
+            _sample(cloud, _spatial_order(cloud), chosen)
+
+    run_sliced(sample, len(points))
     return torch.from_numpy(index)
 
 
 @numba.njit(nogil=True, cache=True)
-def _sample(columns: np.ndarray, index: np.ndarray) -> None:
-    nearest = np.empty(columns.shape[2], np.float32)
+def _spatial_order(cloud: np.ndarray) -> np.ndarray:
+    """Counting-sort points (N, 3) by their cells along a Z-order curve."""
+    keys = np.zeros(len(cloud), np.int32)
+    for axis in range(3):
+        low = np.float64(cloud[:, axis].min())
+        scale = (2**CELL_BITS - 1e-3) / max(cloud[:, axis].max() - low, 1e-30)
+        for i in range(len(cloud)):
+            cell = np.int32((cloud[i, axis] - low) * scale)
+            for bit in range(CELL_BITS):
+                keys[i] |= (cell >> bit & 1) << (3 * bit + axis)
+    ends = np.bincount(keys).cumsum()
+    order = np.empty(len(cloud), np.int32)
+    for i in range(len(cloud)):
+        ends[keys[i]] -= 1
+        order[ends[keys[i]]] = i
+    return order
+
+
+@numba.njit(nogil=True, cache=True)
+def _sample(cloud: np.ndarray, order: np.ndarray, chosen: np.ndarray) -> None:
+    count = -(-len(cloud) // BUCKET)
+    columns = np.empty((count, 3, BUCKET), np.float32)
+    nearest = np.full((count, BUCKET), -1, np.float32)  # -1 marks padding and chosen points.
+    names, places = np.zeros((count, BUCKET), np.int32), np.empty(len(cloud), np.int64)
+    low, high = np.full((3, count), np.inf, np.float32), np.full((3, count), -np.inf, np.float32)
+    for place in range(count * BUCKET):
+        (bucket, slot), name = divmod(place, BUCKET), order[min(place, len(cloud) - 1)]
+        for axis in range(3):
+            columns[bucket, axis, slot] = value = cloud[name, axis]
+            low[axis, bucket] = min(low[axis, bucket], value)
+            high[axis, bucket] = max(high[axis, bucket], value)
+        if place < len(cloud):
+            nearest[bucket, slot], names[bucket, slot], places[name] = np.inf, name, place
+    peaks, gaps = np.full(count, np.inf, np.float32), np.empty(count, np.float32)
     # Floats from 0 up order as their bits do, and a maximum of integers vectorises.
-    bits = nearest.view(np.int32)
-    for cloud in range(len(index)):
-        x, y, z = columns[cloud, 0], columns[cloud, 1], columns[cloud, 2]
-        nearest[:] = np.inf
-        last = 0
-        for step in range(1, index.shape[1]):
-            at_x, at_y, at_z = x[last], y[last], z[last]
-            nearest[last] = -1
-            for i in range(len(x)):
-                dx, dy, dz = x[i] - at_x, y[i] - at_y, z[i] - at_z
-                nearest[i] = min(nearest[i], dx * dx + dy * dy + dz * dz)
-            top = bits[0]
-            for i in range(len(x)):
-                top = max(top, bits[i])
-            last = 0
-            while bits[last] != top:
-                last += 1
-            index[cloud, step] = last
+    bits, peak_bits, zero = nearest.view(np.int32), peaks.view(np.int32), np.float32(0)
+    for step in range(1, len(chosen)):
+        last = chosen[step - 1]
+        x, y, z = cloud[last, 0], cloud[last, 1], cloud[last, 2]
+        nearest[divmod(places[last], BUCKET)] = -1
+        for b in range(count):
+            dx = max(max(low[0, b] - x, x - high[0, b]), zero)
+            dy = max(max(low[1, b] - y, y - high[1, b]), zero)
+            dz = max(max(low[2, b] - z, z - high[2, b]), zero)
+            gaps[b] = dx * dx + dy * dy + dz * dz
+        top = np.int32(0)
+        for b in range(count):
+            if gaps[b] <= peaks[b]:
+                for i in range(BUCKET):
+                    dx, dy, dz = columns[b, 0, i] - x, columns[b, 1, i] - y, columns[b, 2, i] - z
+                    nearest[b, i] = min(nearest[b, i], dx * dx + dy * dy + dz * dz)
+                peak = bits[b, 0]
+                for i in range(BUCKET):
+                    peak = max(peak, bits[b, i])
+                peak_bits[b] = peak
+            top = max(top, peak_bits[b])
+        first = np.int32(len(cloud))
+        for b in range(count):
+            if peak_bits[b] == top:
+                for i in range(BUCKET):
+                    first = min(first, names[b, i] if bits[b, i] == top else np.int32(len(cloud)))
+        chosen[step] = first

@@ -10,6 +10,7 @@ class ShapeSample(BaseDataElement):
         sample_idx: Index in its data set.
         name: The shape's name in its data set.
         seed: Drives every random choice made for this sample, such as its mask.
+        is_scene: Whether its points are z up and in metres.
 
     Classification:
         gt_label, pred_label: Class indices.
@@ -17,6 +18,10 @@ class ShapeSample(BaseDataElement):
 
     Segmentation:
         gt_pts_seg, pred_pts_seg: Each holds `pts_semantic_mask` (N,), as in mmdet3d.
+
+    Detection:
+        gt_instances_3d, pred_instances_3d: Each holds `bboxes_3d` (K, 7) and `labels_3d` (K,),
+            and the latter `scores_3d` (K,). Boxes are true centre, full size and yaw.
 
     Embedding:
         feature: (F,).

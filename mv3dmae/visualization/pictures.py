@@ -17,6 +17,8 @@ from torch import Tensor
 from mv3dmae.fileio.atomic import atomic_write
 from mv3dmae.structures import ShapeSample
 
+from .scenes import PIXELS, SCORE_THRESHOLD, draw_layer, layers_of
+
 SHOWN_VIEWS = (0, 4, 9)
 HIDDEN_COLOUR = (0.25, 0.4, 0.6)
 CAMERA = Rotation.from_euler("yx", (-35, 25), degrees=True)
@@ -25,18 +27,29 @@ INCHES_PER_PANEL = 1.5
 Panels = dict[str, np.ndarray]
 
 
-def draw_samples(samples: Sequence[ShapeSample], classes: Sequence[str] = ()) -> np.ndarray:
-    """Draw one row for each sample, with whichever views, clouds and parts it holds."""
-    return draw_rows([(_caption(sample, classes), _panels(sample)) for sample in samples])
+def draw_samples(
+    samples: Sequence[ShapeSample],
+    classes: Sequence[str] = (),
+    score_threshold: float = SCORE_THRESHOLD,
+) -> np.ndarray:
+    """Draw one row for each sample, with whichever views, clouds, labels and boxes it holds."""
+    if not samples[0].get("is_scene"):
+        return draw_rows([(_caption(sample, classes), _panels(sample)) for sample in samples])
+    rows = []
+    for sample in samples:
+        layers = layers_of(sample, score_threshold).items()
+        panels = {title: draw_layer(layer, classes) for title, layer in layers}
+        rows.append((sample.get("name", ""), panels))
+    return draw_rows(rows, PIXELS / 100)
 
 
-def draw_rows(rows: Sequence[tuple[str, Panels]]) -> np.ndarray:
+def draw_rows(rows: Sequence[tuple[str, Panels]], inches: float = INCHES_PER_PANEL) -> np.ndarray:
     """Draw captioned rows of titled panels as (H, W, 3) uint8 RGB.
 
     A panel is an RGB image (H, W, 3), a y-up unit cloud (N, 3), or one with labels (N, 4).
     """
     widths = [1 if p.ndim == 2 else p.shape[1] / p.shape[0] for p in rows[0][1].values()]
-    size = (INCHES_PER_PANEL * sum(widths) + 0.5, INCHES_PER_PANEL * len(rows) + 0.4)
+    size = (inches * sum(widths) + 0.5, inches * len(rows) + 0.4)
     figure = Figure(size, dpi=100, layout="constrained")
     grid: Any = figure.subplots(len(rows), len(widths), squeeze=False, width_ratios=widths)
     titles_above: list[str] = []
@@ -117,7 +130,7 @@ def save_picture(picture: np.ndarray, path: Path) -> None:
         imsave(file, picture, format="png")
 
 
-def picture_name(sample: ShapeSample) -> str:
-    """Name a sample's picture after its index and its shape."""
+def file_stem(sample: ShapeSample) -> str:
+    """Name a sample's files after its index and its shape."""
     stem = re.sub(r"[^\w-]+", "_", sample.name)[:100]
-    return f"{sample.sample_idx:05d}_{stem}.png"
+    return f"{sample.sample_idx:05d}_{stem}"

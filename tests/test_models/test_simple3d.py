@@ -1,3 +1,4 @@
+import copy
 import itertools
 
 import pytest
@@ -11,7 +12,7 @@ from benchmarks.plain_points import PlainTransitionDown
 from mv3dmae.engine import load_config
 from mv3dmae.errors import InputError
 from mv3dmae.models import VoxelTokenizer
-from mv3dmae.models.tokenizers.point import TransitionDown
+from mv3dmae.models.tokenizers.transition_down import TransitionDown
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import PointLevel, ShapeSample
 
@@ -124,3 +125,25 @@ def test_inputs_of_another_kind_are_named():
     ragged = {"inputs": {"points": [torch.rand(9, 6), torch.rand(8, 6)]}}
     with pytest.raises(InputError, match="repeat=True"):
         build(POINT_CLASSIFIER).val_step(ragged)
+
+
+@pytest.mark.parametrize("training", [True, False])
+@pytest.mark.parametrize(("count", "stride"), [(150, 1), (150, 4), (3, 2)])
+def test_the_fused_transition_equals_torchs_layers(training, count, stride):
+    fused = TransitionDown(5, 12, stride, 6).train(training)
+    with torch.no_grad():
+        for norm in fused.mlp[::3]:
+            for values in (norm.weight, norm.bias, norm.running_mean):
+                values.normal_()
+    layered = copy.deepcopy(fused)
+    layered.pool_fused = layered.pool
+    level = PointLevel(torch.randn(3, count, 3) + 20, torch.randn(3, count, 5, requires_grad=True))
+    results = []
+    for layer in (fused, layered):
+        pooled = layer(level).features
+        grads = torch.autograd.grad(pooled.sin().sum(), [level.features, *layer.parameters()])
+        results.append([pooled, *grads, *layer.state_dict().values()])
+    for ours, expected in zip(*results, strict=True):
+        assert (ours - expected).abs().max() <= 1e-4 * (1 + expected.abs().max())
+    with torch.no_grad():
+        torch.testing.assert_close(fused(level), layered(level), rtol=1e-4, atol=1e-4)

@@ -45,3 +45,10 @@ def test_interpolation_matches_brute_force(count):
     torch.testing.assert_close(ours, expected)
     torch.testing.assert_close(ours[:, -count:], features, rtol=0, atol=1e-4)
     torch.testing.assert_close(*(torch.autograd.grad(x.sum(), features) for x in (ours, expected)))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_buckets_choose_as_the_plain_loop_does_among_many_ties(seed):
+    torch.manual_seed(seed)
+    points = torch.randint(0, 9, (2, 700, 3)).float() * torch.tensor([1, 2, seed])
+    assert furthest_point_sample(points, 700).equal(sampling._sample_batched(points, 700))

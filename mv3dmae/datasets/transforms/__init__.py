@@ -1,5 +1,6 @@
 """Steps of a data pipeline."""
 
+from .canonical import Canonicalize
 from .points import (
     DropPoints,
     NormalizePoints,
@@ -9,16 +10,20 @@ from .points import (
     RandomTurn,
     SamplePoints,
 )
-from .voxels import RandomVoxelShift, Voxelize
+from .scenes import RandomCuboid
+from .voxels import RandomVoxelShift, RandomVoxelStretch, Voxelize
 
 __all__ = [
+    "Canonicalize",
     "DropPoints",
     "NormalizePoints",
+    "RandomCuboid",
     "RandomMirror",
     "RandomScaleShift",
     "RandomStretch",
     "RandomTurn",
     "RandomVoxelShift",
+    "RandomVoxelStretch",
     "SamplePoints",
     "Voxelize",
 ]

@@ -31,3 +31,20 @@ class RandomVoxelShift:
         starts = np.random.randint(2 * self.cells + 1, size=3)
         window = tuple(slice(start, start + len(grid)) for start in starts)
         return {"voxels": np.pad(grid, self.cells)[window]}
+
+
+@TRANSFORMS.register_module()
+class RandomVoxelStretch:
+    """Scale the grid's content along each axis by its own factor from `low` to `high`."""
+
+    def __init__(self, *, low: float = 0.8, high: float = 1.2) -> None:
+        self.low, self.high = low, high
+
+    def __call__(self, results: Results) -> Results:
+        grid = results["voxels"].astype(np.float32)
+        places = np.arange(len(grid)) - (len(grid) - 1) / 2
+        for factor in np.random.uniform(self.low, self.high, 3):
+            # Every old slice lands on a new one and the reverse, so thin walls stay whole.
+            lands = np.abs(factor * places[:, None] - places) <= max(factor, 1) / 2
+            grid = np.tensordot(grid, lands.astype(np.float32), (0, 0))
+        return {"voxels": grid > 0}

@@ -9,7 +9,9 @@ from mmengine.hooks import Hook
 from mv3dmae.registry import HOOKS
 from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import visible_points
-from mv3dmae.visualization import draw_samples, picture_name, save_picture, show_picture
+from mv3dmae.visualization import draw_samples, file_stem, save_picture, show_picture
+from mv3dmae.visualization.scenes import SCORE_THRESHOLD, layers_of, write_layer
+from mv3dmae.visualization.viewer import show_layers
 
 
 @HOOKS.register_module()
@@ -18,9 +20,10 @@ class PictureHook(Hook):
 
     Args:
         num_samples: Rows of that picture, spread over the data set; 0 for none.
-        show_dir: Also write one picture for every test sample here.
+        show_dir: Also write a picture of every test sample here, and PLY files of a scene.
         show: Also show every test sample in a window.
         wait_time: Seconds for each window; 0 waits until it is closed.
+        score_threshold: The least score of a box that is drawn.
 
     Attributes:
         picture: The last picture sent, (H, W, 3).
@@ -35,9 +38,10 @@ class PictureHook(Hook):
         show_dir: str | None = None,
         show: bool = False,
         wait_time: float = 2.0,
+        score_threshold: float = SCORE_THRESHOLD,
     ) -> None:
         self.num_samples, self.show_dir = num_samples, show_dir
-        self.show, self.wait_time = show, wait_time
+        self.show, self.wait_time, self.score_threshold = show, wait_time, score_threshold
         self.rows: list[ShapeSample] = []
 
     def _after_iter(
@@ -61,16 +65,25 @@ class PictureHook(Hook):
             if sample.sample_idx in chosen:
                 self.rows.append(sample)
             if mode == "test" and (self.show_dir or self.show):
-                picture = draw_samples([sample], dataset.metainfo["classes"])
-                if self.show_dir:
-                    save_picture(picture, Path(self.show_dir) / picture_name(sample))
-                if self.show:
-                    show_picture(picture, self.wait_time)
+                self._show(sample, dataset.metainfo["classes"])
+
+    def _show(self, sample: ShapeSample, classes: list[str]) -> None:
+        picture = draw_samples([sample], classes, self.score_threshold)
+        layers = layers_of(sample, self.score_threshold) if sample.get("is_scene") else {}
+        if self.show_dir:
+            stem = Path(self.show_dir) / file_stem(sample)
+            save_picture(picture, Path(f"{stem}.png"))
+            for title, layer in layers.items():
+                write_layer(layer, Path(f"{stem}_{title}"))
+        if self.show and layers:
+            show_layers(layers, sample.name, self.wait_time)
+        elif self.show:
+            show_picture(picture, self.wait_time)
 
     def _after_epoch(self, runner: Any, mode: str = "train") -> None:
         if self.rows:
             classes = getattr(runner, f"{mode}_dataloader").dataset.metainfo["classes"]
             step = runner.epoch if mode == "val" else 0
-            self.picture = draw_samples(self.rows, classes)
+            self.picture = draw_samples(self.rows, classes, self.score_threshold)
             runner.visualizer.add_image(f"{mode}_samples", self.picture, step)
             self.rows = []

@@ -6,6 +6,7 @@ from mmengine.hooks import Hook
 from torch import Tensor
 
 from mv3dmae.evaluation.metrics import Record, gather_in_order
+from mv3dmae.structures.boxes import box_tensor
 
 FIELDS = ("sample_idx", "name", "gt_label", "pred_label", "pred_score", "mse", "chamfer")
 
@@ -22,9 +23,13 @@ class PredictionHook(Hook):
         for i, sample in enumerate(outputs):
             values = {field: sample.get(field) for field in FIELDS if field in sample}
             if "pred_pts_seg" in sample:
-                # The pipeline may have sampled the points, so the labels alone would mean nothing.
-                points = data_batch["inputs"]["points"][i]
-                values |= {"points": points, "pred_labels": sample.pred_pts_seg.pts_semantic_mask}
+                # A shape's points may be a sample, so its labels alone would mean nothing.
+                if not sample.get("is_scene"):
+                    values["points"] = data_batch["inputs"]["points"][i]
+                values["pred_labels"] = sample.pred_pts_seg.pts_semantic_mask
+            if (found := sample.get("pred_instances_3d")) is not None:
+                values["boxes"] = box_tensor(found.bboxes_3d)
+                values |= {"scores": found.scores_3d, "pred_labels": found.labels_3d}
             self.records.append(
                 {k: v.tolist() if isinstance(v, Tensor) else v for k, v in values.items()}
             )

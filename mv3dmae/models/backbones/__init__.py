@@ -1,5 +1,6 @@
 """The trunk."""
 
+from .detr_encoder import DETREncoder
 from .vision_transformer import VisionTransformer
 
-__all__ = ["VisionTransformer"]
+__all__ = ["DETREncoder", "VisionTransformer"]

@@ -1,7 +1,8 @@
 """Parts that give a task's output."""
 
 from .classification_head import ClassificationHead
+from .detr_head import DETRHead
 from .part_head import PartHead
 from .point_decoder import PointDecoder
 
-__all__ = ["ClassificationHead", "PartHead", "PointDecoder"]
+__all__ = ["ClassificationHead", "DETRHead", "PartHead", "PointDecoder"]

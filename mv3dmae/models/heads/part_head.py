@@ -67,7 +67,9 @@ class PartHead(nn.Module):
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         """Average the cross-entropy over each shape's labelled points (B, N), then the shapes."""
         errors = F.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="none")
-        return (errors.view_as(labels).sum(1) / (labels != IGNORED_LABEL).sum(1)).mean()
+        return (
+            errors.view_as(labels).sum(1) / (labels != IGNORED_LABEL).sum(1).clamp_min(1)
+        ).mean()
 
     def predict(self, logits: Tensor, categories: Tensor | None) -> Tensor:
         """Choose labels (B, N) among the parts of each category, by default the likeliest one."""

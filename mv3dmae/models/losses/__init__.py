@@ -1,5 +1,6 @@
 """Training losses."""
 
 from .reconstruction import ChamferLoss, MaskedMSELoss
+from .set_prediction import SetPredictionLoss
 
-__all__ = ["ChamferLoss", "MaskedMSELoss"]
+__all__ = ["ChamferLoss", "MaskedMSELoss", "SetPredictionLoss"]

@@ -46,10 +46,12 @@ class BaseTask(BaseModel):
         extra_losses: Gives terms to add to the task's own, such as the 2D teacher's.
         new_layers: Parts that take no 2D weights.
         inherited_parts: Parts that a checkpoint given as `load_from` has to supply.
+        takes_scenes: Whether inputs are z-up scenes in metres, not y-up shapes of radius 1.
     """
 
     new_layers: tuple[str, ...] = ()
     inherited_parts: ClassVar[tuple[str, ...]] = ()
+    takes_scenes: ClassVar[bool] = False
 
     def __init__(self, *, pretrained: str | None = None) -> None:
         super().__init__(data_preprocessor=ShapePreprocessor())

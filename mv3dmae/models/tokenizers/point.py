@@ -8,43 +8,11 @@ import torch.nn.functional as F
 from torch import nn
 
 from mv3dmae.errors import InputError
-from mv3dmae.ops import furthest_point_sample, gather_points, knn
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import PointLevel, Tokens
 
 from ..renderers.missing_views import refuse_missing_views
-
-
-class TransitionDown(nn.Module):
-    """Keep one point in `stride`, and pool an MLP of its neighbours' offsets and features."""
-
-    def __init__(self, in_dims: int, out_dims: int, stride: int, neighbours: int) -> None:
-        super().__init__()
-        self.stride, self.neighbours = stride, neighbours
-        self.offset_linear = nn.Linear(3, out_dims, bias=False)
-        self.feature_linear = nn.Linear(in_dims, out_dims, bias=False)
-        self.mlp = nn.Sequential(
-            nn.BatchNorm1d(out_dims),
-            nn.ReLU(inplace=True),
-            nn.Linear(out_dims, out_dims, bias=False),
-            nn.BatchNorm1d(out_dims),
-        )
-
-    def forward(self, level: PointLevel) -> PointLevel:
-        """Map N points to ceil(N / stride)."""
-        points = centres = level.points
-        if self.stride > 1:  # Sampling every point would only reorder them.
-            count = -(-points.shape[1] // self.stride)
-            centres = gather_points(points, furthest_point_sample(points, count))
-        index = knn(centres, points, self.neighbours)[1]
-        offsets = gather_points(points, index) - centres[:, :, None]
-        # The first layer is linear, so each point is multiplied once, not once for each use.
-        edges = gather_points(self.feature_linear(level.features), index).flatten(0, 2)
-        edges = torch.addmm(edges, offsets.flatten(0, 2), self.offset_linear.weight.T)
-        # Pooling a channels-last map is many times faster on a CPU than a maximum with indices.
-        edges = self.mlp(edges).view(-1, 1, self.neighbours, edges.shape[1]).permute(0, 3, 1, 2)
-        pooled = F.max_pool2d(edges, (1, self.neighbours))
-        return PointLevel(centres, pooled.reshape(*centres.shape[:2], -1).relu())
+from .transition_down import TransitionDown
 
 
 @MODELS.register_module()
@@ -53,7 +21,7 @@ class PointTokenizer(nn.Module):
 
     Args:
         embed_dims: Token width; the task fills it in from the trunk.
-        in_channels: 3 for coordinates, 6 with normals.
+        in_channels: 3 for coordinates, 6 with normals, 9 for blocks of a coloured room.
         num_categories: If not 0, each point also gets its shape's category, one-hot.
         strides: One for each transition-down layer; there may be none.
         neighbours: Points pooled for each kept one, itself included.

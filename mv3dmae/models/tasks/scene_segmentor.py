@@ -1,0 +1,88 @@
+"""A label for every point of a room."""
+
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.structures import BaseDataElement
+from torch import Tensor
+from tqdm import tqdm
+
+from mv3dmae.errors import InputError
+from mv3dmae.registry import MODELS
+from mv3dmae.structures import ShapeSample
+
+from ..data_preprocessor import unpadded
+from ..heads.part_head import IGNORED_LABEL
+from ..room_blocks import cover_room
+from .base import Inputs
+from .segmentor import Segmentor
+
+
+@MODELS.register_module()
+class SceneSegmentor(Segmentor):
+    """Trains on columns of a room, and predicts whole rooms by averaging overlapping ones.
+
+    A room is (N, 3) or, with colours from 0 to 1, (N, 6): z up and in metres. A block's channels
+    are x and y from its centre, z from the floor, any colour, and the place in the room from 0 to
+    1, as mmdet3d's `IndoorPatchPointSample` gives them.
+
+    Args:
+        block_size, num_points: Side of a column in metres and its points, as in training.
+        overlap: Columns start every `block_size / overlap`.
+        batch_size: Blocks predicted at once.
+        **segmentor: As for `Segmentor`; its head has one category, whose parts are the classes.
+    """
+
+    takes_scenes = True
+
+    def __init__(
+        self,
+        *,
+        block_size: float = 1.0,
+        num_points: int = 4096,
+        overlap: int = 2,
+        batch_size: int = 8,
+        **segmentor: Any,
+    ) -> None:
+        super().__init__(**segmentor)
+        self.block_size, self.num_points = block_size, num_points
+        self.overlap, self.batch_size = overlap, batch_size
+        self.num_classes = len(self.head.part_categories)
+        self.room_channels = self.tokenizer.in_channels - 3
+
+    def loss(self, inputs: Inputs, samples: list[ShapeSample]) -> dict[str, Tensor]:
+        logits = self.tensor(inputs)
+        labels = torch.stack([sample.gt_pts_seg.pts_semantic_mask for sample in samples])
+        labels = labels.where(labels < self.num_classes, IGNORED_LABEL)
+        return {"loss_seg": self.head.loss(logits, labels.to(logits.device, non_blocking=True))}
+
+    def predict(self, inputs: Inputs, samples: list[ShapeSample]) -> list[ShapeSample]:
+        for sample, room in zip(samples, unpadded(inputs), strict=True):
+            holder = type(
+                sample.get("gt_pts_seg", BaseDataElement())
+            )  # mmdet3d insists on its own.
+            sample.pred_pts_seg = holder(pts_semantic_mask=self.score_room(room).argmax(1).cpu())
+        return samples
+
+    def score_room(self, room: Tensor) -> Tensor:
+        """Sum each point's class probabilities over its blocks, giving (N, classes)."""
+        if room.shape[1] != self.room_channels:
+            raise InputError(f"The model takes rooms (N, {self.room_channels}), not {room.shape}.")
+        points = room[:, :3] - room[:, :3].amin(0)
+        extent = points.amax(0).clamp_min(1e-6)
+        floor = points[:, :2].cpu().numpy()
+        blocks = cover_room(floor, self.block_size, self.overlap, self.num_points)
+        blocks = iter(tqdm(blocks, "Room", unit=" blocks", delay=10, leave=False, mininterval=2))
+        scores = room.new_zeros(len(room), self.num_classes)
+        while batch := list(islice(blocks, self.batch_size)):
+            centres, index = (
+                torch.from_numpy(np.stack(column)).to(room.device)
+                for column in zip(*batch, strict=True)
+            )
+            channels = torch.cat([points[index], room[index, 3:], points[index] / extent], dim=-1)
+            channels[..., :2] -= centres[:, None]
+            shares = self.tensor({"points": channels}).softmax(-1)
+            scores.index_add_(0, index.flatten(), shares.flatten(0, 1))
+        return scores

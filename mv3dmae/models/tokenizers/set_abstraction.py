@@ -1,0 +1,66 @@
+"""3DETR's pre-encoder."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import nn
+
+from mv3dmae.errors import InputError
+from mv3dmae.ops import ball_query, furthest_point_sample, gather_points
+from mv3dmae.registry import MODELS
+from mv3dmae.structures import PointLevel, Tokens
+
+from .transition_down import max_over_neighbours
+
+
+@MODELS.register_module()
+class SetAbstraction(nn.Module):
+    """Sample centres from a scene, and pool an MLP of the offsets in a ball around each.
+
+    Args:
+        embed_dims: Token width; the task fills it in from the trunk.
+        num_centres: Points to keep.
+        radius, neighbours: Size of a ball in metres, and the points taken from it.
+        widths: Those of the MLP.
+        transitions: Config of a point tokenizer that makes fewer, wider tokens of the centres.
+            Without one, the centres are the tokens.
+    """
+
+    def __init__(
+        self,
+        *,
+        embed_dims: int,
+        num_centres: int = 2048,
+        radius: float = 0.2,
+        neighbours: int = 64,
+        widths: Sequence[int] = (64, 128, 256),
+        transitions: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__()
+        self.num_centres, self.radius, self.neighbours = num_centres, radius, neighbours
+        self.mlp = nn.Sequential()
+        for before, after in pairwise((3, *widths)):
+            linear = nn.Linear(before, after, bias=False)
+            self.mlp.extend([linear, nn.BatchNorm1d(after), nn.ReLU(inplace=True)])
+        del self.mlp[-1]  # It costs less after the maximum.
+        self.transitions, self.neck_sizes = None, {"num_levels": 0}
+        if transitions is not None:
+            sizes = {"embed_dims": embed_dims, "in_channels": 3 + widths[-1]}
+            self.transitions = MODELS.build(transitions, default_args=sizes)
+            self.neck_sizes = self.transitions.neck_sizes
+        elif widths[-1] != embed_dims:
+            raise InputError(f"Without transitions, widths must end in the trunk's {embed_dims}.")
+        self.new_layers = tuple(self.state_dict())
+
+    def forward(self, inputs: dict[str, Any]) -> Tokens:
+        """Tokenize `inputs["points"]` (B, N, 3); the first level holds the centres."""
+        points = inputs["points"]
+        centres = gather_points(points, furthest_point_sample(points, self.num_centres))
+        index = ball_query(centres, points, self.radius, self.neighbours)
+        offsets = (gather_points(points, index) - centres[:, :, None]) / self.radius
+        pooled = max_over_neighbours(self.mlp(offsets.flatten(0, 2)), index.shape).relu().float()
+        if self.transitions is None:
+            return Tokens.single(pooled, levels=(PointLevel(centres, pooled),))
+        return self.transitions({"points": torch.cat([centres, pooled], dim=-1)})

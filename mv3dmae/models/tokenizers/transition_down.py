@@ -1,0 +1,99 @@
+"""Pooling neighbourhoods into fewer, wider points."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from mv3dmae.ops import furthest_point_sample, gather_points, knn, pool_edges
+from mv3dmae.structures import PointLevel
+
+
+def max_over_neighbours(edges: Tensor, shape: Sequence[int]) -> Tensor:
+    """Pool (B * M * k, C) to (B, M, C), where `shape` is (B, M, k)."""
+    # Pooling a channels-last map is many times faster on a CPU than a maximum with indices.
+    edges = edges.view(-1, 1, shape[2], edges.shape[1]).permute(0, 3, 1, 2)
+    return F.max_pool2d(edges, (1, shape[2])).reshape(*shape[:2], -1)
+
+
+class TransitionDown(nn.Module):
+    """Keep one point in `stride`, and pool an MLP of its neighbours' offsets and features."""
+
+    def __init__(self, in_dims: int, out_dims: int, stride: int, neighbours: int) -> None:
+        super().__init__()
+        self.stride, self.neighbours = stride, neighbours
+        self.offset_linear = nn.Linear(3, out_dims, bias=False)
+        self.feature_linear = nn.Linear(in_dims, out_dims, bias=False)
+        self.mlp = nn.Sequential(
+            nn.BatchNorm1d(out_dims),
+            nn.ReLU(inplace=True),
+            nn.Linear(out_dims, out_dims, bias=False),
+            nn.BatchNorm1d(out_dims),
+        )
+
+    def forward(self, level: PointLevel) -> PointLevel:
+        """Map N points to ceil(N / stride)."""
+        points = centres = level.points
+        if self.stride > 1:  # Sampling every point would only reorder them.
+            count = -(-points.shape[1] // self.stride)
+            centres = gather_points(points, furthest_point_sample(points, count))
+        index = knn(centres, points, self.neighbours)[1]
+        fusable = points.device.type == "cpu" and not torch.is_autocast_enabled("cpu")
+        pool = self.pool_fused if fusable and not torch.compiler.is_exporting() else self.pool
+        return PointLevel(centres, pool(level, centres, index).relu())
+
+    def pool(self, level: PointLevel, centres: Tensor, index: Tensor) -> Tensor:
+        """Pool the neighbours `index` (B, M, k) of `centres` (B, M, 3) to (B, M, out_dims)."""
+        offsets = gather_points(level.points, index) - centres[:, :, None]
+        # The first layer is linear, so each point is multiplied once, not once for each use.
+        edges = gather_points(self.feature_linear(level.features), index).flatten(0, 2)
+        edges = torch.addmm(edges, offsets.flatten(0, 2), self.offset_linear.weight.T)
+        return max_over_neighbours(self.mlp(edges), index.shape)
+
+    def pool_fused(self, level: PointLevel, centres: Tensor, index: Tensor) -> Tensor:
+        """The same as `pool`, with both norms applied to points and not to edges."""
+        first_norm, _, linear, last_norm = self.mlp
+        origin = level.points[:, :1]  # Keeps the differences below from cancelling.
+        sources = self.feature_linear(level.features) + self.offset_linear(level.points - origin)
+        anchors = self.offset_linear(centres - origin)
+        moments = _edge_moments(sources, anchors, index) if first_norm.training else None
+        scale, shift = _as_affine(first_norm, moments, index.numel())
+        # Where the last norm's scale is negative, the least value becomes the greatest.
+        signs = torch.where(last_norm.weight < 0, -1.0, 1.0)
+        peaks, mean, square = pool_edges(
+            torch.addcmul(shift, sources, scale),
+            anchors * scale,
+            index,
+            linear.weight * signs[:, None],
+        )
+        moments = (mean.float() * signs, (square - mean.square()).float())
+        scale, shift = _as_affine(last_norm, moments if last_norm.training else None, index.numel())
+        return torch.addcmul(shift, peaks, scale * signs)
+
+
+def _edge_moments(sources: Tensor, anchors: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
+    """Mean and variance (C,) of `sources[index] - anchors` over all edges, without forming them."""
+    starts = torch.arange(len(index))[:, None, None] * sources.shape[1]
+    index, sources, anchors = (x.flatten(0, 1) for x in (index + starts, sources, anchors))
+    uses = index.flatten().bincount(minlength=len(sources)) / index.numel()
+    source_mean, anchor_mean = uses @ sources, anchors.mean(0)
+    sources, anchors = sources - source_mean.detach(), anchors - anchor_mean
+    around = F.embedding_bag(index, sources, mode="sum")
+    cross = (anchors * torch.add(anchors, around, alpha=-2 / index.shape[1])).mean(0)
+    return source_mean - anchor_mean, uses @ sources.square() + cross
+
+
+def _as_affine(
+    norm: Any, moments: tuple[Tensor, Tensor] | None, count: int
+) -> tuple[Tensor, Tensor]:
+    """Return a BatchNorm's scale and shift, tracking any batch `moments` of `count` rows."""
+    mean, variance = moments or (norm.running_mean, norm.running_var)
+    variance = variance.clamp_min(0)
+    if moments:
+        norm.running_mean.lerp_(mean.detach(), norm.momentum)
+        norm.running_var.lerp_(variance.detach() * count / max(count - 1, 1), norm.momentum)
+        norm.num_batches_tracked += 1
+    scale = norm.weight * (variance + norm.eps).rsqrt()
+    return scale, norm.bias - mean * scale

@@ -1,0 +1,76 @@
+"""Neighbours within a radius."""
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor
+
+from .neighbours import check_clouds, squared_distances
+from .threads import run_sliced
+
+# Distances computed at once, so that they vectorise and a full ball still stops early.
+SCAN_BLOCK = 256
+
+
+@torch.no_grad()
+def ball_query(queries: Tensor, points: Tensor, radius: float, k: int) -> Tensor:
+    """Find the first `k` points, in their own order, that lie within `radius` of each query.
+
+    A ball with fewer is filled up with its first point, and an empty one with point 0.
+
+    Args:
+        queries: (B, M, 3).
+        points: (B, N, 3).
+        radius: Points at exactly this distance are outside.
+        k: Neighbours per query.
+
+    Returns:
+        Indices into `points` (B, M, k).
+    """
+    check_clouds(queries, points, k)
+    search = _search_scan if points.device.type == "cpu" else _search_dense
+    return search(queries.float(), points.float(), radius**2, k)
+
+
+def _search_dense(queries: Tensor, points: Tensor, limit: float, k: int) -> Tensor:
+    count, found = points.shape[1], []
+    order = torch.arange(count, dtype=torch.int32, device=points.device)
+    for squared in squared_distances(queries, points):
+        found.append(order.where(squared < limit, count).topk(min(k, count), largest=False).values)
+    index = torch.nn.functional.pad(
+        torch.cat(found, dim=1).long(), (0, max(k - count, 0)), value=count
+    )
+    return index.where(index < count, index[..., :1] % count)
+
+
+def _search_scan(queries: Tensor, points: Tensor, limit: float, k: int) -> Tensor:
+    asked, columns = queries.contiguous().numpy(), points.transpose(1, 2).contiguous().numpy()
+    index = np.zeros((*queries.shape[:2], k), dtype=np.int64)
+    run_sliced(lambda s: _scan(asked[s], columns[s], np.float32(limit), index[s]), len(points))
+    return torch.from_numpy(index)
+
+
+@numba.njit(nogil=True, cache=True)
+def _scan(queries: np.ndarray, columns: np.ndarray, limit: np.float32, index: np.ndarray) -> None:
+    k, inside = index.shape[2], np.empty(SCAN_BLOCK, np.uint8)
+    for cloud in range(len(index)):
+        for row in range(index.shape[1]):
+            (at_x, at_y, at_z), found, filled = queries[cloud, row], index[cloud, row], 0
+            for start in range(0, columns.shape[2], SCAN_BLOCK):
+                end = start + SCAN_BLOCK
+                x, y = columns[cloud, 0, start:end], columns[cloud, 1, start:end]
+                z = columns[cloud, 2, start:end]
+                for i in range(len(x)):
+                    dx, dy, dz = x[i] - at_x, y[i] - at_y, z[i] - at_z
+                    inside[i] = dx * dx + dy * dy + dz * dz < limit
+                inside[len(x) :] = 0
+                words = inside.view(np.uint64)  # Most runs of eight points hold no neighbour.
+                for word in range(len(words)):
+                    if words[word]:
+                        for i in range(8 * word, 8 * word + 8):
+                            if inside[i] and filled < k:
+                                found[filled] = start + i
+                                filled += 1
+                if filled == k:
+                    break
+            found[filled:] = found[0]

@@ -1,0 +1,64 @@
+"""Everything that knows how mmdet3d is installed. Object tasks never call it."""
+
+import importlib
+import sys
+import types
+import warnings
+from functools import cache, partial
+from importlib.util import find_spec
+from typing import Any, NoReturn
+
+import torch
+from mmengine.registry import Registry
+from torch import Tensor
+
+from mv3dmae.errors import InputError
+from mv3dmae.ops import box_iou_3d
+
+PREFIX = "mmdet3d."
+COMPILED_MODULE = "mmcv._ext"
+
+
+@cache
+def import_mmdet3d(module: str) -> Any:
+    """Import one of mmdet3d's modules, such as `datasets`, with or without a compiled mmcv."""
+    if not all(find_spec(package) for package in ("mmcv", "mmdet", "mmdet3d")):
+        raise InputError('Scene configs need mmdet3d. In the checkout, run: pip install ".[scene]"')
+    if COMPILED_MODULE not in sys.modules and find_spec(COMPILED_MODULE) is None:
+        sys.modules[COMPILED_MODULE] = _UncompiledOperators(COMPILED_MODULE)
+    with warnings.catch_warnings(action="ignore"):  # About parts that are not used here.
+        return importlib.import_module(PREFIX + module)
+
+
+def mmdet3d_registry(ours: Registry) -> Registry:
+    """Return mmdet3d's registry of the same kind as `ours`."""
+    import_mmdet3d("datasets")
+    return ours.root.children.get("mmdet3d", ours)
+
+
+class _UncompiledOperators(types.ModuleType):
+    """Stands in for mmcv's extension, of which mmdet3d's data and metrics call one operator."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.__spec__ = importlib.machinery.ModuleSpec(name, None)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return partial(_needs_compiling, name)
+
+    @staticmethod
+    def box_iou_rotated(a: Tensor, b: Tensor, out: Tensor, mode_flag: int, aligned: bool) -> None:
+        """Fill `out` with the overlaps of rectangles (x, y, width, length, angle)."""
+        if mode_flag or aligned:
+            _needs_compiling("box_iou_rotated, aligned or in 'iof' mode,")
+        # As boxes of unit height.
+        a, b = (
+            torch.cat([r, torch.ones_like(r[:, :1])], 1)[:, [0, 1, 5, 2, 3, 5, 4]] for r in (a, b)
+        )
+        out.copy_(box_iou_3d(a, b).flatten())
+
+
+def _needs_compiling(name: str, *args: Any, **kwargs: Any) -> NoReturn:
+    raise InputError(f"mmcv's operator {name} needs a compiled mmcv in place of mmcv-lite.")
