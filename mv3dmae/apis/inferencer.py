@@ -1,152 +1,167 @@
-"""Predicting from one checkpoint file."""
+"""One way to predict, for every task."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from mmengine.dataset import pseudo_collate
+from tqdm import tqdm
 
-from mv3dmae.datasets import Voxelize
-from mv3dmae.datasets.transforms.packing import Results, pack_inputs, run_pipeline, to_model_frame
-from mv3dmae.engine.checkpoint import Checkpoint, find_checkpoint, read_checkpoint
-from mv3dmae.engine.data import mix_seed, seeded
+from mv3dmae.catalogue import DEFAULT_MODEL
 from mv3dmae.engine.environment import current_device
-from mv3dmae.engine.hand_over import load_whole
-from mv3dmae.engine.validation import validate_foreign
-from mv3dmae.errors import InputError, check_choice, first_line
-from mv3dmae.fileio import read_points
-from mv3dmae.fileio.tables import read_oriented_points
-from mv3dmae.fileio.voxels import VOXEL_SUFFIX, read_voxels
-from mv3dmae.models import BaseTask, VoxelTokenizer
+from mv3dmae.errors import InputError, check_choice
+from mv3dmae.fileio.folders import find_shapes
+from mv3dmae.fileio.labels import UNLABELLED
 from mv3dmae.models.precision import Precision
 from mv3dmae.ops import knn
-from mv3dmae.registry import MODELS, TRANSFORMS
 from mv3dmae.structures import ShapeSample
-from mv3dmae.structures.geometry import TO_Y_UP, UpAxis
+from mv3dmae.structures.geometry import UpAxis, normalize, visible_points
 
-Shape = str | Path | np.ndarray | torch.Tensor
+from .reading import Prepared, Shape, ShapeReader
+from .zoo import Source, get_model, open_checkpoint
+
+Inputs = Shape | Iterable[Shape]
+
+
+def list_inputs(inputs: Inputs) -> list[Shape]:
+    """Make a list of one input or several, with each folder replaced by the shapes below it."""
+    shapes: list[Shape] = []
+    for shape in [inputs] if isinstance(inputs, Shape) else inputs:
+        shapes += find_shapes([shape]) if isinstance(shape, str | Path) else [shape]
+    return shapes
 
 
 class Inferencer:
-    """A trained model with its class names and preprocessing. Runs no code from the file.
+    """A model with its class names and preprocessing. Runs no code from a checkpoint.
 
     Args:
-        model: A checkpoint or a work directory.
+        model: A named model, a checkpoint or a work directory.
         device: By default a GPU if there is one.
         precision: `auto`, `bf16` or `fp32`.
 
     Attributes:
         model: The task, in evaluation mode.
         classes: Names by class index.
-        up_axis: The axis that pointed up in the training files.
+        point_classes: Names by point label, where the model has them.
     """
 
     def __init__(
-        self, model: str | Path, *, device: str | None = None, precision: Precision = "auto"
+        self,
+        model: Source = DEFAULT_MODEL,
+        *,
+        device: str | None = None,
+        precision: Precision = "auto",
     ) -> None:
-        path = find_checkpoint(model)
-        checkpoint = read_checkpoint(path)
-        self.classes, self.up_axis = checkpoint["classes"], checkpoint["up_axis"]
-        try:
-            self.model, self.transforms = _build(checkpoint)
-        except (TypeError, ValueError, KeyError, AttributeError) as error:
-            raise InputError(f"{path}: its model cannot be built. {first_line(error)}") from error
-        load_whole(self.model, checkpoint, path)
-        self.takes_grids = isinstance(
-            getattr(self.model, "tokenizer", None), VoxelTokenizer
-        ) and not any(isinstance(step, Voxelize) for step in self.transforms)
+        checkpoint = open_checkpoint(model)
+        self.model = get_model(checkpoint).to(device or current_device())
         self.model.precision = precision
-        self.model.to(device or current_device()).eval()
+        self.reader = ShapeReader(self.model, checkpoint)
+        self.classes = checkpoint["classes"]
+        parts = checkpoint["meta"].get("part_names") or []
+        self.point_classes = self.classes if self.model.takes_scenes else parts
 
-    @torch.no_grad()
     def __call__(
         self,
-        inputs: Shape | Sequence[Shape],
+        inputs: Inputs,
         *,
         up: UpAxis | None = None,
         category: str | None = None,
-        batch_size: int = 16,
+        batch_size: int = 8,
+        failures: list[InputError] | None = None,
     ) -> list[ShapeSample]:
-        """Predict for files or (N, 3) clouds in any units, whose `up` is by default `up_axis`.
+        """Predict for files, folders, arrays or tensors.
 
-        For part segmentation, `category` names the shapes' class, which limits their parts.
+        Args:
+            inputs: One or several. A shape is in any units, and a scene in metres.
+            up: The axis that points up in them; by default as in the model's own data.
+            category: For part segmentation, the shapes' class, which limits their parts.
+            batch_size: Shapes predicted at once.
+            failures: If given, collects the errors of unusable inputs, which are passed over.
 
         Returns:
-            One sample for each input, with the task's `pred_` fields; `pred_class` is a name.
-            A segmentation also has the `points` that it labels, in the input's frame. If the
-            model's pipeline samples points, the others take the nearest one's label.
+            One sample for each input, with its `path` (None for an array), its place `sample_idx`,
+            the `up` that was used, and the task's fields. `pred_class` is a name. A segmentation
+            has the input's `points` and a label for each, -1 for one that is not finite. A
+            scene's `points` and boxes are z up.
         """
-        up = up or self.up_axis
-        check_choice("up axis", up, TO_Y_UP)
+        return list(
+            self.stream(inputs, up=up, category=category, batch_size=batch_size, failures=failures)
+        )
+
+    def stream(
+        self,
+        inputs: Inputs,
+        *,
+        up: UpAxis | None = None,
+        category: str | None = None,
+        batch_size: int = 8,
+        failures: list[InputError] | None = None,
+    ) -> Iterator[ShapeSample]:
+        """Yield what a call returns, holding only one batch in memory."""
         known = {}
         if category is not None:
             check_choice("category", category, self.classes)
             known["gt_label"] = self.classes.index(category)
-        shapes = [inputs] if isinstance(inputs, Shape) else list(inputs)
-        samples = []
-        for start in range(0, len(shapes), batch_size):
-            originals = [self._read(shape) for shape in shapes[start : start + batch_size]]
-            framed = [to_model_frame(results, up) for results in originals]
-            seen = [self._transform(results) for results in framed]
-            packed = [pack_inputs(results) for results in seen]
-            blanks = [ShapeSample(metainfo={"seed": 0}, **known) for _ in framed]
-            batch = {"inputs": pseudo_collate(packed), "data_samples": blanks}
-            for i, sample in enumerate(self.model.val_step(batch)):
-                if "pred_pts_seg" in sample:
-                    _label_every_point(sample, framed[i]["points"], seen[i]["point_labels"])
-                    sample.points = torch.from_numpy(originals[i]["points"])
-                samples.append(sample)
-        for sample in samples:
-            if isinstance(sample.get("pred_label"), int):
+        self.reader.up_of("", up)
+        batch: list[tuple[Prepared, ShapeSample]] = []
+        shapes = tqdm(list_inputs(inputs), unit=" files", delay=2, mininterval=1, leave=False)
+        for index, shape in enumerate(shapes):
+            try:
+                prepared = self.reader.prepare(shape, up)
+            except InputError as error:
+                if failures is None:
+                    raise
+                failures.append(error)
+                continue
+            if batch and _size(prepared) != _size(batch[0][0]):  # Padding would change neighbours.
+                yield from self._predict(batch)
+                batch = []
+            path = Path(shape) if isinstance(shape, str | Path) else None
+            about = {"path": path, "sample_idx": index, "up": prepared.up, "seed": 0}
+            about |= {"is_scene": self.model.takes_scenes, "name": path.name if path else ""}
+            batch.append((prepared, ShapeSample(metainfo=about, **known)))
+            if len(batch) >= batch_size or self.model.takes_scenes:
+                yield from self._predict(batch)
+                batch = []
+        if batch:
+            yield from self._predict(batch)
+
+    def prepare(self, shape: Shape, *, up: UpAxis | None = None) -> np.ndarray:
+        """Return the points (N, C) or the grid that the model, or its ONNX graph, takes."""
+        (values,) = self.reader.prepare(shape, up).inputs.values()
+        return values.float().numpy()
+
+    def _predict(self, batch: list[tuple[Prepared, ShapeSample]]) -> list[ShapeSample]:
+        inputs = pseudo_collate([prepared.inputs for prepared, _ in batch])
+        with torch.no_grad():
+            samples = self.model.val_step({"inputs": inputs, "data_samples": [s for _, s in batch]})
+        for (prepared, _), sample in zip(batch, samples, strict=True):
+            shown = prepared.rows is None
+            sample.points = (
+                visible_points(prepared.inputs) if shown else torch.from_numpy(prepared.rows)
+            )
+            if "pred_label" in sample:
                 sample.pred_class = self.classes[sample.pred_label]
+            if "pred_pts_seg" in sample:
+                labels = sample.pred_pts_seg.pts_semantic_mask
+                sample.pred_pts_seg.pts_semantic_mask = _label_every_point(labels, prepared)
+            if (found := sample.get("pred_instances_3d")) is not None:
+                found.bboxes_3d = found.bboxes_3d + torch.from_numpy(
+                    np.pad(prepared.origin, (0, 4))
+                )
         return samples
 
-    def _read(self, shape: Shape) -> Results:
-        channels = getattr(getattr(self.model, "tokenizer", None), "in_channels", 3)
-        if not isinstance(shape, str | Path):
-            array = torch.as_tensor(shape).detach().cpu().double().numpy()
-        elif Path(shape).suffix.lower() == VOXEL_SUFFIX:
-            array = read_voxels(Path(shape))
-        elif channels == 6:
-            array = read_oriented_points(Path(shape))
-        else:
-            array = read_points(Path(shape))
-        # Grids from other converters are placed and filled differently, so none is made here.
-        if self.takes_grids and array.ndim != 3:
-            raise InputError("This model was trained on binvox grids, and takes only grids.")
-        if self.takes_grids:
-            return {"voxels": array > 0}
-        if array.ndim != 2 or array.shape[1] != channels or not array.size:
-            what = "points" if channels == 3 else "an array of points and normals,"
-            raise InputError(f"Expected {what} of shape (N, {channels}), got {array.shape}.")
-        if not np.isfinite(array).all():
-            raise InputError("The points are not all finite.")
-        return {"points": array[:, :3]} | ({"normals": array[:, 3:]} if channels > 3 else {})
 
-    def _transform(self, results: Results) -> Results:
-        if "points" in results:  # As labels, the indices tell which points the pipeline kept.
-            results = {**results, "point_labels": np.arange(len(results["points"]))}
-        with seeded(mix_seed(0)):
-            return run_pipeline(results, self.transforms)
+def _size(prepared: Prepared) -> list[int]:
+    return [len(values) for values in prepared.inputs.values()]
 
 
-def _label_every_point(sample: ShapeSample, points: np.ndarray, kept: np.ndarray) -> None:
-    """Give each of `points` (N, 3) the label of the nearest one at `kept`, which the model saw."""
-    cloud = torch.from_numpy(points)[None]
-    nearest = knn(cloud, cloud[:, kept], 1)[1].flatten()
-    sample.pred_pts_seg.pts_semantic_mask = sample.pred_pts_seg.pts_semantic_mask[nearest]
-
-
-def _build(checkpoint: Checkpoint) -> tuple[BaseTask, list[Any]]:
-    config = checkpoint["config"]
-    loader = config.get("test_dataloader") or config.get("val_dataloader") or {}
-    pipeline = loader.get("dataset", {}).get("pipeline", [])
-    validate_foreign(config["model"], MODELS, "model")
-    for step in pipeline:
-        validate_foreign(step, TRANSFORMS, "pipeline")
-    model = MODELS.build(config["model"])
-    if not isinstance(model, BaseTask):
-        raise TypeError(f"{type(model).__name__} is a part, not a task")
-    return model, [TRANSFORMS.build(step) for step in pipeline]
+def _label_every_point(labels: torch.Tensor, prepared: Prepared) -> torch.Tensor:
+    """Give each point that the model did not see the label of the nearest one that it saw."""
+    if prepared.seen is not None:
+        cloud = torch.from_numpy(normalize(prepared.rows[prepared.finite]))[None]
+        labels = labels[knn(cloud, cloud[:, prepared.seen], 1)[1].flatten()]
+    complete = torch.full((len(prepared.rows),), UNLABELLED)
+    complete[torch.from_numpy(prepared.finite)] = labels
+    return complete

@@ -12,11 +12,19 @@ from . import (
     browse_dataset,
     create_data,
     demo,
+    embed,
+    export,
     few_shot,
+    fit,
     get_flops,
+    index,
+    models,
+    predict,
     print_config,
     publish_model,
+    render,
     retrieve,
+    search,
     sweep,
     test,
     train,
@@ -24,6 +32,7 @@ from . import (
 )
 
 COMMANDS = (
+    *(fit, predict, embed, index, search, render, export, models),
     *(train, test, demo, few_shot, retrieve, sweep, create_data, voxelize),
     *(publish_model, print_config, browse_dataset, analyze_logs, get_flops),
 )

@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def convert(source: Path, target: Path, size: int, solid: bool, up: str | None) -> str | None:
     """Write one z-up grid, and return the cause if that fails."""
-    from mv3dmae.fileio import read_points
+    from mv3dmae.fileio import GLTF_SUFFIXES, read_points
     from mv3dmae.fileio.voxels import bounding_cube, voxelize, write_voxels
     from mv3dmae.structures.geometry import TO_Y_UP
 
@@ -31,7 +31,7 @@ def convert(source: Path, target: Path, size: int, solid: bool, up: str | None) 
         points = read_points(source, mesh_points=MESH_POINTS_PER_CELL_FACE * size**2)
     except InputError as error:
         return str(error)
-    up = up or ("y" if source.suffix.lower() in (".glb", ".gltf") else "z")
+    up = up or ("y" if source.suffix.lower() in GLTF_SUFFIXES else "z")
     points = points @ TO_Y_UP[up] @ TO_Y_UP["z"].T
     write_voxels(voxelize(points, size, solid=solid), target, *bounding_cube(points))
     return None

@@ -4,9 +4,11 @@ from .base import ShapeDataset
 from .generated import GeneratedShapes
 from .modelnet import ModelNet
 from .modelnet_few_shot import ModelNetFewShot
+from .part_folder import PartFolder
 from .pcn import PCN
 from .photo_folder import PhotoFolder
 from .scanobjectnn import ScanObjectNN
+from .scene_folder import SceneFolder
 from .scenes import S3DIS, SUNRGBD
 from .shape_folder import ShapeFolder
 from .shapenet55 import ShapeNet55
@@ -37,6 +39,7 @@ __all__ = [
     "ModelNet",
     "ModelNetFewShot",
     "NormalizePoints",
+    "PartFolder",
     "PhotoFolder",
     "RandomCuboid",
     "RandomMirror",
@@ -47,6 +50,7 @@ __all__ = [
     "RandomVoxelStretch",
     "SamplePoints",
     "ScanObjectNN",
+    "SceneFolder",
     "ShapeDataset",
     "ShapeFolder",
     "ShapeNet55",

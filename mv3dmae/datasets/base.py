@@ -11,7 +11,7 @@ from mmengine.structures import BaseDataElement
 from torch.utils.data import Dataset
 
 from mv3dmae.errors import InputError, check_choice
-from mv3dmae.fileio import read_points
+from mv3dmae.fileio import GLTF_SUFFIXES, read_points
 from mv3dmae.fileio.cache import centred_points, quick_copies
 from mv3dmae.registry import TRANSFORMS
 from mv3dmae.structures import ShapeSample
@@ -78,6 +78,9 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         self.up_axis = up_axis or listing.up_axis
         check_choice("up_axis", self.up_axis, TO_Y_UP)
         self.metainfo: dict[str, Any] = {"classes": list(listing.classes), "up_axis": self.up_axis}
+        self.gltf_up = self.metainfo["gltf_up"] = "y"  # As its specification says.
+        if up_axis and any(_is_gltf(shape.source) for shape in listing.shapes):
+            self.gltf_up = self.metainfo["gltf_up"] = up_axis
         self.shapes = cut_split(listing, split, val_fraction, per_class, fraction)
         if min_per_class and split in ("val", "test"):
             raise InputError("min_per_class would count some shapes twice in an evaluation.")
@@ -142,8 +145,10 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         return len(self.shapes)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        name, label, _ = self.shapes[index]
-        results = to_model_frame(self.read(index), self.up_axis)
+        name, label, source = self.shapes[index]
+        results = to_model_frame(
+            self.read(index), self.gltf_up if _is_gltf(source) else self.up_axis
+        )
         if self.crop:
             results = _crop(results, self.crop, name_seed(name))
         results = run_pipeline(results, self.transforms)
@@ -157,6 +162,10 @@ class ShapeDataset(Dataset[dict[str, Any]]):
             seed = name_seed(name) if self.split in ("val", "test") else np.random.randint(2**31)
             inputs |= {"missing_views": self.missing_views, "noise_seeds": seed}
         return {"inputs": inputs, "data_samples": sample}
+
+
+def _is_gltf(source: object) -> bool:
+    return isinstance(source, Path) and source.suffix.lower() in GLTF_SUFFIXES
 
 
 def _crop(results: Results, share: float, seed: int) -> Results:

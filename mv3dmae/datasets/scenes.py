@@ -72,11 +72,11 @@ class SceneDataset(Dataset[dict[str, Any]]):
         """Say whether a scene of those sources is among the test scenes, or the others."""
         return True
 
-    def open_rooms(self, kind: type, file: str) -> Any:
+    def open_rooms(self, kind: type, file: Path) -> Any:
         """Build one of mmdet3d's segmentation data sets."""
         return kind(
             data_root=str(self._checked(file).parent),
-            ann_file=file,
+            ann_file=file.name,
             metainfo={"classes": kind.METAINFO["classes"]},  # type: ignore[attr-defined]
             data_prefix={"pts": "points", "pts_semantic_mask": "semantic_mask"},
             pipeline=self.pipeline,
@@ -84,11 +84,11 @@ class SceneDataset(Dataset[dict[str, Any]]):
             load_eval_anns=self.test_mode,
         )
 
-    def open_boxed(self, kind: type, file: str) -> Any:
+    def open_boxed(self, kind: type, file: Path) -> Any:
         """Build one of mmdet3d's detection data sets."""
         source = kind(
             data_root=str(self._checked(file).parent),
-            ann_file=file,
+            ann_file=file.name,
             modality={"use_lidar": True, "use_camera": False},
             pipeline=self.pipeline,
             filter_empty_gt=False,
@@ -100,10 +100,10 @@ class SceneDataset(Dataset[dict[str, Any]]):
         source.full_init()
         return source
 
-    def _checked(self, file: str) -> Path:
-        if not (self.root / file).is_file():
-            raise self.missing(f"{self.root / file} is missing")
-        return (self.root / file).absolute()
+    def _checked(self, file: Path) -> Path:
+        if not file.is_file():
+            raise self.missing(f"{file} is missing")
+        return file.absolute()
 
     def missing(self, cause: str) -> InputError:
         """Make the error for data that is absent or laid out in another way."""
@@ -139,7 +139,7 @@ them or as `mv3dmae create-data s3dis` makes them
             self.held_out = ["Area_5"]
             files = [f"s3dis_infos_Area_{n}.pkl" for n in ((5,) if test else (1, 2, 3, 4, 6))]
         kind = import_mmdet3d("datasets.s3dis_dataset")._S3DISSegDataset
-        return [self.open_rooms(kind, file) for file in files]
+        return [self.open_rooms(kind, self.root / file) for file in files]
 
     def belongs(self, name: str, test: bool) -> bool:
         return is_named(name, self.held_out) == test
@@ -172,4 +172,4 @@ class SUNRGBD(SceneDataset):
             raise InputError(f"{self.test_file} is trained on; score it as split='trainval'.")
         kind = import_mmdet3d("datasets").SUNRGBDDataset
         files = [self.test_file] if test else self.train_files
-        return [self.open_boxed(kind, file) for file in files]
+        return [self.open_boxed(kind, self.root / file) for file in files]

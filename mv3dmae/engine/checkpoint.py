@@ -37,6 +37,7 @@ def to_plain(value: Any) -> Any:
 
 def write_checkpoint(path: Path, content: Checkpoint) -> None:
     """Stamp `content` with the format and save it atomically."""
+    content = {key: value for key, value in content.items() if key in (*FIELDS, "training")}
     try:
         with atomic_write(path) as file:
             torch.save({**content, "format": FORMAT, "format_version": FORMAT_VERSION}, file)

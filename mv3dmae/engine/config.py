@@ -7,20 +7,12 @@ from typing import Any
 
 from mmengine.config import Config
 
+from mv3dmae.catalogue import shipped_configs
 from mv3dmae.errors import InputError, first_line, suggest
 
 from .validation import TOP_LEVEL_KEYS
 
 STAGES = ("train", "val", "test")
-PACKAGE = Path(__file__).parents[1]
-
-
-def shipped_configs() -> dict[str, Path]:
-    """Return the configs that come with the package, by name."""
-    installed = PACKAGE / ".mim" / "configs"
-    folder = installed if installed.is_dir() else PACKAGE.parent / "configs"
-    paths = sorted(folder.rglob("*.py"))
-    return {path.stem: path for path in paths if "_base_" not in path.relative_to(folder).parts}
 
 
 def load_config(
@@ -65,7 +57,7 @@ def stage_keys(stage: str) -> tuple[str, ...]:
 
 
 def drop_stage(cfg: Config, stage: str) -> None:
-    """Remove `train` or `val` from a config."""
+    """Remove a stage from a config."""
     cfg.update(dict.fromkeys(stage_keys(stage)))
     if stage == "train":
         cfg.param_scheduler = cfg.teacher = None

@@ -233,6 +233,8 @@ class Runner(mmengine.runner.Runner):
             "seed": self.seed,
             "precision": self.task.precision,
             "test_split_seen": self.test_split_seen,
+            "gltf_up": self.dataset_meta.get("gltf_up", "y"),
+            "part_names": self.dataset_meta.get("part_names"),
             "metrics": metrics or {},
             "versions": versions(),
         }

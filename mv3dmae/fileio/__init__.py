@@ -1,5 +1,5 @@
 """Reading point clouds and meshes."""
 
-from mv3dmae.fileio.points import POINT_SUFFIXES, read_points
+from .points import GLTF_SUFFIXES, POINT_SUFFIXES, SHAPE_SUFFIXES, read_points, read_rows
 
-__all__ = ["POINT_SUFFIXES", "read_points"]
+__all__ = ["GLTF_SUFFIXES", "POINT_SUFFIXES", "SHAPE_SUFFIXES", "read_points", "read_rows"]

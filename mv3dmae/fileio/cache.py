@@ -1,17 +1,16 @@
 """Parse slow text and mesh files once."""
 
 import hashlib
-import json
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from urllib.parse import unquote
 
 import numpy as np
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from .atomic import atomic_write
+from .folders import buffer_files
 from .points import read_points
 
 # Part of every entry's name: raise it when a parser's output changes.
@@ -53,25 +52,18 @@ def quick_copies(sources: Sequence[Path], parser: Parser, **options: int) -> lis
     return copies
 
 
+def file_stamp(source: Path) -> str:
+    """Return a word that changes whenever the file, or one that it draws on, may have changed."""
+    statuses = [path.stat() for path in (source, *buffer_files(source))]
+    return digest(CACHE_VERSION, [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in statuses])
+
+
 def _entry(folder: Path, source: Path, recipe: object) -> Path:
-    statuses = [path.stat() for path in (source, *_buffer_files(source))]
-    stamp = _digest(CACHE_VERSION, [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in statuses])
-    name = _digest(str(source.absolute()), recipe)
-    return folder / name[:2] / f"{name}-{stamp}.npy"
+    name = digest(str(source.absolute()), recipe)
+    return folder / name[:2] / f"{name}-{file_stamp(source)}.npy"
 
 
-def _buffer_files(source: Path) -> list[Path]:
-    """Find the files in which a glTF file keeps its geometry."""
-    if source.suffix.lower() != ".gltf":
-        return []
-    try:
-        uris = [buffer["uri"] for buffer in json.loads(source.read_bytes())["buffers"]]
-    except (ValueError, LookupError, TypeError):
-        return []  # The reader will name the fault.
-    return [source.parent / unquote(uri) for uri in uris if not uri.startswith("data:")]
-
-
-def _digest(*values: object) -> str:
+def digest(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()[:20]
 
 

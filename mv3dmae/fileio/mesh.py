@@ -11,11 +11,16 @@ import numpy as np
 
 from mv3dmae.errors import InputError
 
+from .columns import Extra, array_rows
+
 logger = logging.getLogger(__name__)
 
 
-def read_mesh(path: Path, count: int) -> np.ndarray:
-    """Return (count, 3) points on the file's faces or, if it has none, its (N, 3) vertices."""
+def read_mesh(path: Path, count: int | None, extra: Extra | None = None) -> np.ndarray:
+    """Return (count, 3) points on the file's faces or, with no faces or count, its vertices.
+
+    With `extra`, return a PLY file's vertices with their colours or normals (N, 6).
+    """
     import trimesh
 
     kind = path.suffix.lower()[1:]
@@ -28,6 +33,7 @@ def read_mesh(path: Path, count: int) -> np.ndarray:
             process=False,
             skip_materials=True,
             fix_texture=False,
+            maintain_order=count is None,
         )
 
     clouds, triangles = [np.empty((0, 3))], []
@@ -35,16 +41,18 @@ def read_mesh(path: Path, count: int) -> np.ndarray:
         transform, name = scene.graph[node]
         part = scene.geometry[name]
         _check_ply(part.metadata.get("_ply_raw", {}))
+        if extra:
+            return array_rows(_ply_records(part.metadata), extra)
         vertices = np.asarray(part.vertices)
         if vertices.ndim != 2 or vertices.shape[1] != 3:
             raise InputError("the vertices are not 3D")
         with np.errstate(invalid="ignore"):
             vertices = vertices @ transform[:3, :3].T + transform[:3, 3]
-        if isinstance(part, trimesh.Trimesh) and len(part.faces):
+        if count and isinstance(part, trimesh.Trimesh) and len(part.faces):
             triangles.append(vertices[part.faces])
         else:
             clouds.append(vertices)
-    if not triangles:
+    if not (count and triangles):
         return np.concatenate(clouds)
 
     corners = np.concatenate(triangles)  # (F, 3, 3)
@@ -56,6 +64,15 @@ def read_mesh(path: Path, count: int) -> np.ndarray:
     if not finite.all():
         logger.warning("%s: dropped %d faces with NaN or infinite corners", path, (~finite).sum())
     return trimesh.sample.sample_surface(surface, count, seed=0)[0]
+
+
+def _ply_records(metadata: dict[str, Any]) -> np.ndarray:
+    if "_ply_raw" not in metadata:
+        raise InputError("of the mesh formats, only PLY gives colours and normals")
+    data = metadata["_ply_raw"]["vertex"]["data"]
+    if isinstance(data, dict):  # As trimesh gives a text file.
+        return np.rec.fromarrays([column.ravel() for column in data.values()], names=list(data))
+    return data
 
 
 def _open(path: Path, kind: str) -> io.BytesIO:

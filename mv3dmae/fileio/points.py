@@ -7,14 +7,20 @@ from pathlib import Path
 import numpy as np
 
 from mv3dmae.errors import InputError
+from mv3dmae.fileio.columns import Extra, array_rows, in_model_units
 from mv3dmae.fileio.mesh import read_mesh
-from mv3dmae.fileio.text import first_three_columns, read_text
+from mv3dmae.fileio.scene_layout import POINT_BYTES, POINT_COLUMNS
+from mv3dmae.fileio.text import read_text
+from mv3dmae.fileio.voxels import VOXEL_SUFFIX, read_surface
 
 logger = logging.getLogger(__name__)
 
-MESH_SUFFIXES = frozenset({".off", ".obj", ".ply", ".stl", ".glb", ".gltf"})
+GLTF_SUFFIXES = frozenset({".glb", ".gltf"})
+MESH_SUFFIXES = GLTF_SUFFIXES | {".off", ".obj", ".ply", ".stl"}
 TEXT_SUFFIXES = frozenset({".xyz", ".pts", ".txt", ".csv"})
 POINT_SUFFIXES = MESH_SUFFIXES | TEXT_SUFFIXES | {".pcd", ".npy", ".npz"}
+# A data set's grids and glTF's buffers often lie beside its meshes, so it does not list these.
+SHAPE_SUFFIXES = POINT_SUFFIXES | {".bin", VOXEL_SUFFIX}
 
 # About 100 million points as text. Files are read whole, so the limit protects memory.
 MAX_FILE_BYTES = 4 * 2**30
@@ -22,59 +28,68 @@ NPZ_KEYS = ("points", "xyz", "pos", "coord", "pc")
 
 
 def read_points(path: Path, *, mesh_points: int = 8192) -> np.ndarray:
-    """Read a point cloud, or sample one from the surface of a mesh.
+    """Read (N, 3) as `read_rows` does, less the points with a NaN or infinite coordinate."""
+    rows = read_rows(path, mesh_points=mesh_points)
+    finite = finite_rows(rows, path)
+    return rows if finite.all() else rows[finite]
+
+
+def read_rows(
+    path: Path, *, mesh_points: int | None = 8192, extra: Extra | None = None
+) -> np.ndarray:
+    """Read a point cloud, or sample one from the surface of a mesh or a voxel grid.
 
     Args:
-        path: A file with one of `POINT_SUFFIXES`, in any case, of at most `MAX_FILE_BYTES`.
-        mesh_points: How many points to sample from a mesh. A file always gives the same ones.
+        path: A file with one of `SHAPE_SUFFIXES`, in any case, of at most `MAX_FILE_BYTES`.
+        mesh_points: How many points to sample from a mesh, or None for its vertices. A file
+            always gives the same ones.
+        extra: Also read each point's colour, from 0 to 1, or its unit normal.
 
     Returns:
-        (N, 3) float64 coordinates in the file's own frame and units. A cloud keeps its order,
-        less the points with a NaN or infinite coordinate.
+        (N, 3), or with `extra` (N, 6): float64, in the file's own frame, units and order.
 
     Raises:
         InputError: The file is missing, empty, too large, damaged, ambiguous or not 3D.
     """
-    if mesh_points < 1:
+    if mesh_points is not None and mesh_points < 1:
         raise InputError(f"mesh_points must be at least 1, not {mesh_points}.")
     try:
-        points = np.ascontiguousarray(_read(path, mesh_points), dtype=np.float64)
+        rows = np.ascontiguousarray(_read(path, mesh_points, extra), dtype=np.float64)
+        if not len(rows):
+            raise InputError("the file holds no points")
+        return in_model_units(rows, extra)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from error
     except Exception as error:  # The parsers raise nearly every type on a damaged file.
         cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
         raise InputError(f"{path}: damaged or unsupported {path.suffix} file ({cause})") from error
 
-    if not len(points):
-        raise InputError(f"{path}: the file holds no points")
-    if np.isfinite(points).all():
-        return points
-    finite = np.isfinite(points).all(axis=1)
+
+def finite_rows(rows: np.ndarray, source: object) -> np.ndarray:
+    """Mark (N,) the rows with no NaN or infinity, and log how many others `source` has."""
+    if np.isfinite(rows).all():
+        return np.ones(len(rows), bool)
+    finite = np.isfinite(rows).all(axis=1)
     if not finite.any():
-        raise InputError(f"{path}: every point has a missing, NaN or infinite coordinate")
-    logger.warning(
-        "%s: dropped %d of %d points with NaN or infinite coordinates",
-        path,
-        (~finite).sum(),
-        len(points),
-    )
-    return points[finite]
+        raise InputError(f"{source}: every point has a missing, NaN or infinite coordinate")
+    message = "%s: dropped %d of %d points with NaN or infinite coordinates"
+    logger.warning(message, source, (~finite).sum(), len(rows))
+    return finite
 
 
-def _read(path: Path, mesh_points: int) -> np.ndarray:
+def _read(path: Path, mesh_points: int | None, extra: Extra | None) -> np.ndarray:
     suffix = path.suffix.lower()
-    if suffix not in POINT_SUFFIXES:
-        raise InputError(f"unknown format; use one of {' '.join(sorted(POINT_SUFFIXES))}")
+    if suffix not in SHAPE_SUFFIXES:
+        raise InputError(f"unknown format; use one of {' '.join(sorted(SHAPE_SUFFIXES))}")
     _check_size(path.stat().st_size)
     if suffix in TEXT_SUFFIXES:
-        return read_text(path)
+        return read_text(path, extra)
     if suffix in MESH_SUFFIXES:
-        return read_mesh(path, mesh_points)
-    if suffix == ".pcd":
-        return _read_pcd(path)
-    return _array_points(_load_npy(path) if suffix == ".npy" else _load_npz(path))
+        return read_mesh(path, mesh_points, extra)
+    loaders = {".pcd": _load_pcd, ".npy": _load_npy, ".npz": _load_npz, ".bin": _load_bin}
+    return array_rows(loaders.get(suffix, read_surface)(path), extra)
 
 
 def _check_size(size: int) -> None:
@@ -84,7 +99,7 @@ def _check_size(size: int) -> None:
         raise InputError(f"{size:,} bytes is over the limit of {MAX_FILE_BYTES:,}; subsample it")
 
 
-def _read_pcd(path: Path) -> np.ndarray:
+def _load_pcd(path: Path) -> np.ndarray:
     from pypcd4 import PointCloud
 
     # numpy warns about an ASCII file that ends after its header, which is reported below.
@@ -93,7 +108,7 @@ def _read_pcd(path: Path) -> np.ndarray:
     records = np.atleast_1d(cloud.pc_data)
     if len(records) < cloud.metadata.points:
         raise InputError(f"truncated: found {len(records)} of {cloud.metadata.points} points")
-    return _array_points(records)
+    return records
 
 
 def _load_npy(path: Path) -> np.ndarray:
@@ -115,13 +130,12 @@ def _load_npz(path: Path) -> np.ndarray:
         return archive[keys[0]]
 
 
-def _array_points(array: np.ndarray) -> np.ndarray:
-    """Take (N, 3) coordinates from an (N, C) or (1, N, C) array, or from records with x, y, z."""
-    if array.dtype.names:
-        fields = {name.lower(): name for name in array.dtype.names}
-        if not fields.keys() >= set("xyz"):
-            raise InputError(f"expected the fields x, y and z, found {', '.join(fields)}")
-        array = np.column_stack([array[fields[axis]].ravel() for axis in "xyz"])
-    if array.dtype.kind not in "fiu":
-        raise InputError(f"expected real numbers, found {array.dtype}")
-    return first_three_columns(array[0] if array.ndim == 3 and len(array) == 1 else array)
+def _load_bin(path: Path) -> np.ndarray:
+    """The file has no header, so only its colours can tell it from one with other columns."""
+    if path.stat().st_size % POINT_BYTES == 0:
+        table = np.fromfile(path, np.float32).reshape(-1, POINT_COLUMNS)
+        colours = table[np.isfinite(table).all(1), 3:]
+        are_colours = (np.abs(colours) <= 1).all() or (colours == colours.round().clip(0)).all()
+        if are_colours and (np.abs(table) > np.finfo(np.float32).tiny).any():
+            return table
+    raise InputError("truncated, or not float32 rows of x y z r g b; save other layouts as NPY")

@@ -9,8 +9,9 @@ import numpy as np
 
 from mv3dmae.errors import InputError
 
-# An unlabelled table wider than this is an image, a feature matrix or a transposed cloud.
-MAX_COLUMNS = 32
+from .columns import Extra, check_table_shape, extra_columns
+
+PTS_COLUMNS = ["x", "y", "z", "intensity", "r", "g", "b"]
 
 _COMMENT = re.compile(r"#(?!N/A).*|//.*|^\s*%.*")
 _COUNT = re.compile(r"[\s\"]*([1-9]\d*)[\s\",;]*")
@@ -24,8 +25,8 @@ _AXIS_NAMES = (
 )
 
 
-def read_text(path: Path) -> np.ndarray:
-    """Return the (N, 3) coordinates in a text table, with NaN for missing values.
+def read_text(path: Path, extra: Extra | None = None) -> np.ndarray:
+    """Return the (N, 3) coordinates in a text table and any `extra`, with NaN for missing values.
 
     The coordinates are the columns that a header calls x, y and z, or else the first three.
     """
@@ -52,7 +53,10 @@ def read_text(path: Path) -> np.ndarray:
     if not names and first == numbered and "." in "".join(lines[start + 1 : start + 2]):
         raise InputError(f"{first!r} could be a point or pandas' header; start the file with x,y,z")
 
-    picked = columns or [0, 1, 2]
+    known = names if columns and labelled else []
+    if not known and path.suffix.lower() == ".pts" and len(_trim(cells)) == len(PTS_COLUMNS):
+        known = PTS_COLUMNS
+    picked = [*(columns or [0, 1, 2]), *extra_columns(extra, known, len(_trim(cells)))]
     try:
         table = np.loadtxt(lines[start:], delimiter=delimiter, comments=None, ndmin=2)
         points = table[:, picked]
@@ -62,7 +66,7 @@ def read_text(path: Path) -> np.ndarray:
         raise InputError(f"truncated: found {len(points)} of {count} points")
 
     if not (columns and labelled) and len(_trim(cells)) > 3:
-        _check_shape((len(points), len(cells)))
+        check_table_shape((len(points), len(cells)))
         fix = "add a header that names every column, such as x,y,z,r,g,b"
         if delimiter == "," and "." not in first and not (np.nan_to_num(points) % 1).any():
             raise InputError(
@@ -72,19 +76,6 @@ def read_text(path: Path) -> np.ndarray:
         if len(points) > 2 and points[0, 0] in (0, 1) and (np.diff(points[:, 0]) == 1).all():
             raise InputError(f"the first column could be x or a row number; {fix}")
     return points
-
-
-def first_three_columns(table: np.ndarray) -> np.ndarray:
-    """Return the (N, 3) coordinates of an (N, C) table whose columns have no names."""
-    _check_shape(table.shape)
-    return table[:, :3]
-
-
-def _check_shape(shape: tuple[int, ...]) -> None:
-    if len(shape) != 2 or not 3 <= shape[1] <= MAX_COLUMNS:
-        raise InputError(
-            f"expected one row per point and 3 to {MAX_COLUMNS} columns, found the shape {shape}"
-        )
 
 
 def _read_preamble(lines: list[str]) -> tuple[int, list[str], int]:
@@ -158,7 +149,7 @@ def _numbers(cells: list[str]) -> int:
 def _parse_rows(
     lines: list[str], start: int, delimiter: str | None, columns: list[int], count: int
 ) -> np.ndarray:
-    """Return (N, 3) coordinates from rows that numpy refused, or name the line at fault."""
+    """Return the `columns` (N, C) of rows that numpy refused, or name the line at fault."""
     values: list[float] = []
     width = 0
     doubtful, decimal_comma, decimal_point = "", False, False
@@ -187,6 +178,7 @@ def _parse_rows(
                 doubtful = doubtful or f"line {number}: the comma in {cell!r}"
     if doubtful and (decimal_point or not decimal_comma):
         raise InputError(f"{doubtful} could mark decimals or thousands; write numbers like 1234.5")
-    if len(values) < 3 * count:
-        raise InputError(f"truncated: found {len(values) // 3} of {count} points")
-    return np.array(values).reshape(-1, 3)
+    table = np.array(values).reshape(-1, len(columns))
+    if len(table) < count:
+        raise InputError(f"truncated: found {len(table)} of {count} points")
+    return table

@@ -14,6 +14,18 @@ MAX_GRID_SIZE = 1024
 
 def read_voxels(path: Path) -> np.ndarray:
     """Read a binvox file as a boolean grid (S, S, S), indexed by x, y and z."""
+    return _read_binvox(path)[0]
+
+
+def read_surface(path: Path) -> np.ndarray:
+    """Return the centres (N, 3) of a binvox file's outer voxels, in its mesh's units."""
+    from scipy.ndimage import binary_erosion
+
+    grid, corner, side = _read_binvox(path)
+    return corner + side * (np.argwhere(grid & ~binary_erosion(grid)) + 0.5) / len(grid)
+
+
+def _read_binvox(path: Path) -> tuple[np.ndarray, np.ndarray, float]:
     from trimesh.exchange.binvox import parse_binvox
 
     try:
@@ -26,7 +38,8 @@ def read_voxels(path: Path) -> np.ndarray:
         raise InputError(f"{path}: needs a cubic grid of up to {MAX_GRID_SIZE}, not {shape}.")
     if len(values) != len(runs) or runs.sum(dtype=np.int64) != shape[0] ** 3:
         raise InputError(f"{path}: truncated, or its data does not fill a grid of {shape}.")
-    return np.repeat(values > 0, runs).reshape(shape).transpose(0, 2, 1)  # Stored as x, z, y.
+    grid = np.repeat(values > 0, runs).reshape(shape).transpose(0, 2, 1)  # Stored as x, z, y.
+    return grid, np.array(stored.translate), stored.scale or 1.0
 
 
 def write_voxels(grid: np.ndarray, path: Path, corner: np.ndarray, side: float) -> None:

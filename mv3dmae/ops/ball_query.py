@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from .neighbours import check_clouds, squared_distances
-from .threads import run_sliced
+from .threads import run_sliced, runs_kernels
 
 # Distances computed at once, so that they vectorise and a full ball still stops early.
 SCAN_BLOCK = 256
@@ -28,7 +28,7 @@ def ball_query(queries: Tensor, points: Tensor, radius: float, k: int) -> Tensor
         Indices into `points` (B, M, k).
     """
     check_clouds(queries, points, k)
-    search = _search_scan if points.device.type == "cpu" else _search_dense
+    search = _search_scan if runs_kernels(points) else _search_dense
     return search(queries.float(), points.float(), radius**2, k)
 
 

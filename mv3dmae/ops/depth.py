@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .threads import run_sliced
+from .threads import run_sliced, runs_kernels
 
 
 class DepthGrid(NamedTuple):
@@ -39,7 +39,7 @@ def smoothed_depth(cells: Tensor, depth: Tensor, kernel: Tensor, grid: DepthGrid
     Returns:
         (I, P, P), where P is `grid.pooled_size`.
     """
-    if cells.device.type == "cpu":
+    if runs_kernels(cells):
         return _SplatDepth.apply(cells.contiguous(), depth.contiguous(), kernel.float(), grid)
     return _pooled_depth(cells, depth, kernel.float(), grid)
 
@@ -48,13 +48,13 @@ def _pooled_depth(cells: Tensor, depth: Tensor, kernel: Tensor, grid: DepthGrid)
     """The whole grid in torch operations, which suits a GPU."""
     bins, rows, columns = cells.long().unbind(1)
     flat = (bins * grid.size + rows) * grid.size + columns
-    voxels = depth.new_zeros(len(depth), grid.bins * grid.size**2)
+    voxels = depth.new_zeros(depth.shape[0], grid.bins * grid.size**2)
     voxels = voxels.scatter_reduce_(1, flat, depth, "amax").view(-1, 1, grid.size, grid.size)
     voxels = F.max_pool2d(voxels, (grid.pool, 1), 1, (grid.padding, 0))
     voxels = F.max_pool2d(voxels, (1, grid.pool), 1, (0, grid.padding))
     with torch.autocast(depth.device.type, enabled=False):
         # Slices as channels: a depthwise convolution is fast and stays out of TF32.
-        slices = voxels.view(len(depth), grid.bins, grid.pooled_size, grid.pooled_size)
+        slices = voxels.view(-1, grid.bins, grid.pooled_size, grid.pooled_size)
         weight = kernel.expand(grid.bins, 1, 3, 3)
         return F.conv2d(slices, weight, padding=1, groups=grid.bins).max(1).values.relu()
 

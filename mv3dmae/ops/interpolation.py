@@ -18,6 +18,6 @@ def interpolate(queries: Tensor, points: Tensor, features: Tensor, k: int = 3) -
         (B, M, C).
     """
     squared, index = knn(queries, points, min(k, points.shape[1]))
-    weights = 1 / (squared + 1e-8)
+    weights = 1 / squared.clamp_min(1e-8)  # The ONNX optimiser would drop so small a summand.
     weights = weights / weights.sum(-1, keepdim=True)
     return (gather_points(features, index) * weights[..., None]).sum(2)

@@ -8,7 +8,7 @@ import torch
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from .threads import run_sliced
+from .threads import run_sliced, runs_kernels
 
 # The most pairwise distances held at once off the CPU: 256 MB.
 MAX_PAIRS = 2**26
@@ -21,14 +21,14 @@ SWEEP_RUN = 32
 
 def gather_points(values: Tensor, index: Tensor) -> Tensor:
     """Pick rows of `values` (B, N, C) by `index` (B, ...), giving (B, ..., C)."""
-    starts = torch.arange(len(values), device=index.device)[:, None] * values.shape[1]
+    starts = torch.arange(values.shape[0], device=index.device)[:, None] * values.shape[1]
     rows = values.flatten(0, 1).index_select(0, (index.flatten(1) + starts).flatten())
     return rows.view(*index.shape, values.shape[2])
 
 
 def check_clouds(queries: Tensor, points: Tensor, k: int) -> None:
     """Raise unless `k` neighbours of `queries` can be sought among `points`."""
-    if any(x.ndim != 3 or x.shape[::2] != (len(points), 3) for x in (queries, points)):
+    if any(x.ndim != 3 or x.shape[::2] != (points.shape[0], 3) for x in (queries, points)):
         raise ValueError(
             f"Expected clouds (B, M, 3) and (B, N, 3), got {tuple(queries.shape)} and "
             f"{tuple(points.shape)}."
@@ -54,7 +54,7 @@ def knn(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
     check_clouds(queries, points, k)
     queries, points = queries.float(), points.float()
     search = _search_dense
-    if points.device.type == "cpu":
+    if runs_kernels(points):
         search = _search_scan if points.shape[1] <= MAX_SCANNED_POINTS else _search_tree
     found = min(k, points.shape[1])
     # The search needs finite numbers; the distances below come from the real ones.
@@ -140,7 +140,8 @@ def _search_dense(queries: Tensor, points: Tensor, k: int) -> Tensor:
 
 def squared_distances(queries: Tensor, points: Tensor) -> Iterator[Tensor]:
     """Yield the matrix (B, M, N) in runs of rows that hold at most `MAX_PAIRS` values."""
-    rows = max(1, MAX_PAIRS // (points.shape[0] * points.shape[1]))
+    clouds = 1 if torch.compiler.is_exporting() else len(points)  # A graph's batch size is free.
+    rows = max(1, MAX_PAIRS // (clouds * points.shape[1]))
     # Differences, not a matrix product: autocast, TF32 and cancellation would all blur that.
     columns = points.transpose(1, 2)[:, :, None].unbind(1)
     for chunk in queries.split(rows, dim=1):

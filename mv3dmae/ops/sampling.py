@@ -5,7 +5,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .threads import run_sliced
+from .threads import run_sliced, runs_kernels
 
 # On a CPU, points are updated in buckets of near ones, and a bucket out of reach is passed over.
 BUCKET = 128
@@ -27,20 +27,19 @@ def furthest_point_sample(points: Tensor, k: int) -> Tensor:
     """
     if points.ndim != 3 or points.shape[1] == 0 or points.shape[2] != 3 or k < 1:
         raise ValueError(f"Cannot choose {k} points from clouds of shape {tuple(points.shape)}.")
-    sample = _sample_on_cpu if points.device.type == "cpu" else _sample_batched
+    sample = _sample_on_cpu if runs_kernels(points) else _sample_batched
     index = sample(points.float().nan_to_num(), min(k, points.shape[1]))
     return index[:, torch.arange(k, device=points.device) % index.shape[1]]
 
 
 def _sample_batched(points: Tensor, k: int) -> Tensor:
-    index = points.new_zeros(len(points), k, dtype=torch.long)
+    chosen = [points.new_zeros(points.shape[0], 1, dtype=torch.long)]
     nearest = torch.full_like(points[..., 0], torch.inf)
-    for step in range(1, k):
-        last = index[:, step - 1, None]
-        offsets = points - points.gather(1, last[..., None].expand(-1, -1, 3))
-        nearest = torch.minimum(nearest, offsets.square().sum(-1)).scatter_(1, last, -1.0)
-        index[:, step] = nearest.argmax(1)
-    return index
+    for _ in range(1, k):
+        offsets = points - points.gather(1, chosen[-1][..., None].expand(-1, -1, 3))
+        nearest = torch.minimum(nearest, offsets.square().sum(-1)).scatter(1, chosen[-1], -1.0)
+        chosen.append(nearest.argmax(1, keepdim=True))
+    return torch.cat(chosen, dim=1)
 
 
 def _sample_on_cpu(points: Tensor, k: int) -> Tensor:

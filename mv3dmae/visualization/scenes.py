@@ -52,8 +52,6 @@ def colour_of(labels: np.ndarray) -> np.ndarray:
 def layers_of(sample: Any, score_threshold: float = SCORE_THRESHOLD) -> dict[str, Layer]:
     """Return whichever of `true` and `predicted` a sample holds, on its `points`."""
     points = sample.points.cpu().numpy()[:, :3]
-    heights = (points[:, 2] - points[:, 2].min()) / (np.ptp(points[:, 2]) or 1.0)
-    plain = Layer(points, np.repeat((200 - 130 * heights).astype(np.uint8)[:, None], 3, axis=1))
     layers, scored = {}, sample.get("eval_ann_info") or {}
     for title, field in (("true", "gt_pts_seg"), ("predicted", "pred_pts_seg")):
         if "pts_semantic_mask" in sample.get(field, ()):
@@ -71,8 +69,13 @@ def layers_of(sample: Any, score_threshold: float = SCORE_THRESHOLD) -> dict[str
         boxed["predicted"] = (torch.zeros(0, 7), np.zeros(0, int))
     for title, (boxes, labels) in boxed.items():
         corners = box_corners(boxes).numpy()
-        layers[title] = plain._replace(corners=corners, box_labels=np.asarray(labels))
-    return layers or {"points": plain}
+        layers[title] = Layer(points, _grey_by_height(points), None, corners, np.asarray(labels))
+    return layers or {"points": Layer(points, _grey_by_height(points))}
+
+
+def _grey_by_height(points: np.ndarray) -> np.ndarray:
+    heights = (points[:, 2] - points[:, 2].min()) / (np.ptp(points[:, 2]) or 1.0)
+    return np.repeat((200 - 130 * heights).astype(np.uint8)[:, None], 3, axis=1)
 
 
 def write_layer(layer: Layer, stem: Path) -> None:

@@ -20,8 +20,8 @@ from tiny import (
     train,
 )
 
+from mv3dmae.catalogue import shipped_configs
 from mv3dmae.engine import Runner, load_config
-from mv3dmae.engine.config import shipped_configs
 from mv3dmae.engine.prepare import fit_head
 from mv3dmae.engine.validation import validate_config
 from mv3dmae.errors import InputError
@@ -58,7 +58,8 @@ def test_the_metafile_lists_every_config():
     metafiles = yaml.safe_load((ROOT / "model-index.yml").read_text())["Import"]
     models = [m for file in metafiles for m in yaml.safe_load((ROOT / file).read_text())["Models"]]
     listed = {model["Name"]: ROOT / model["Config"] for model in models}
-    assert listed == {name: p for name, p in shipped_configs().items() if "demo" not in name}
+    others = ("demo", "own_data", "ready")
+    assert listed == {n: p for n, p in shipped_configs().items() if p.parent.name not in others}
 
 
 @pytest.mark.parametrize(

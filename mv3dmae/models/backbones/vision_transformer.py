@@ -53,6 +53,6 @@ class VisionTransformer(nn.Module):
     def forward(self, tokens: Tokens) -> Tensor:
         """Encode each sequence (B, V, L, D) alone, giving (B, V, 1 + L, D), class token first."""
         x = tokens.features.flatten(0, 1)
-        x = torch.cat([self.cls_token.expand(len(x), -1, -1), x], dim=1)
+        x = torch.cat([self.cls_token.expand(x.shape[0], -1, -1), x], dim=1)
         x = self.norm(self.added_blocks(self.blocks(x)))
         return x.unflatten(0, tokens.features.shape[:2])

@@ -10,6 +10,7 @@ from mv3dmae.registry import MODELS
 from mv3dmae.structures import Tokens
 
 from ..layers import GroupAttention
+from ..renderers.depth_renderer import RING_SIZES
 
 
 @MODELS.register_module()
@@ -20,6 +21,8 @@ class ViewReadout(nn.Module):
         embed_dims, num_views: Filled in by the task.
         mode: `max` takes the paper's maximum over the class tokens. `concat` joins each view's
             class token and mean foreground patch in view order, so it suits aligned shapes.
+            `mean` averages those over the views. `rings` moves each halfway to the mean of the
+            cameras a quarter turn apart, for shapes that are aligned only up to such turns.
         pool: `max` has `concat` take the maximum of the foreground patches, not their mean.
         group_attention: Let the class tokens attend to one another first, as the paper does
             when fine-tuning.
@@ -30,15 +33,16 @@ class ViewReadout(nn.Module):
         *,
         embed_dims: int,
         num_views: int = 1,
-        mode: Literal["max", "concat"] = "max",
+        mode: Literal["max", "concat", "mean", "rings"] = "max",
         pool: Literal["mean", "max"] = "mean",
         group_attention: bool = False,
     ) -> None:
         super().__init__()
-        check_choice("read-out mode", mode, ("max", "concat"))
+        check_choice("read-out mode", mode, ("max", "concat", "mean", "rings"))
         check_choice("pool", pool, ("mean", "max"))
         self.mode, self.pool = mode, pool
-        self.out_dims = embed_dims if mode == "max" else 2 * num_views * embed_dims
+        self.rings = RING_SIZES if num_views == sum(RING_SIZES) else (1,) * num_views
+        self.out_dims = embed_dims * {"max": 1, "mean": 2}.get(mode, 2 * num_views)
         self.group_attention = GroupAttention(embed_dims) if group_attention else nn.Identity()
 
     def forward(self, encoded: Tensor, tokens: Tokens) -> Tensor:
@@ -52,4 +56,8 @@ class ViewReadout(nn.Module):
             pooled = peaks.where(foreground.any(2), 0.0)
         else:
             pooled = (encoded[:, :, 1:] * foreground).sum(2) / foreground.sum(2).clamp_min(1)
-        return torch.cat([class_tokens, pooled], dim=-1).flatten(1)
+        views = torch.cat([class_tokens, pooled], dim=-1)
+        if self.mode == "rings":
+            rings = views.split(self.rings, dim=1)
+            views = torch.cat([(ring + ring.mean(1, keepdim=True)) / 2 for ring in rings], dim=1)
+        return views.mean(1) if self.mode == "mean" else views.flatten(1)

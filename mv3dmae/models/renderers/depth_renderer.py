@@ -21,6 +21,8 @@ CAMERAS = (
     (0, -90, 12),
     (0, 90, 12),
 )
+# Runs of those cameras that differ only by quarter turns about the up axis.
+RING_SIZES = (4, 4, 1, 1)
 OBJECT_RATIO = 0.8
 DEPTH_BIAS = 0.2
 GAUSSIAN_SIGMA = 3.0
@@ -66,7 +68,7 @@ class DepthRenderer(nn.Module):
             cells, depth = self.quantize(points)
             images = smoothed_depth(
                 cells.flatten(0, 1), depth.flatten(0, 1), self.smoothing, self.grid
-            ).unflatten(0, (len(points), self.num_views))
+            ).unflatten(0, (-1, self.num_views))
             peak = images.amax((2, 3), keepdim=True).clamp_min(EPSILON)
             is_finite = points.isfinite().all((1, 2)).view(-1, 1, 1, 1)
             images = images / peak.where(is_finite, torch.nan)

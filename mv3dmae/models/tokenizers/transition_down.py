@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mv3dmae.ops import furthest_point_sample, gather_points, knn, pool_edges
+from mv3dmae.ops.threads import runs_kernels
 from mv3dmae.structures import PointLevel
 
 
@@ -40,8 +41,8 @@ class TransitionDown(nn.Module):
             count = -(-points.shape[1] // self.stride)
             centres = gather_points(points, furthest_point_sample(points, count))
         index = knn(centres, points, self.neighbours)[1]
-        fusable = points.device.type == "cpu" and not torch.is_autocast_enabled("cpu")
-        pool = self.pool_fused if fusable and not torch.compiler.is_exporting() else self.pool
+        fusable = runs_kernels(points) and not torch.is_autocast_enabled("cpu")
+        pool = self.pool_fused if fusable else self.pool
         return PointLevel(centres, pool(level, centres, index).relu())
 
     def pool(self, level: PointLevel, centres: Tensor, index: Tensor) -> Tensor:

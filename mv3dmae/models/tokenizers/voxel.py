@@ -31,7 +31,10 @@ class GroupEmbedding(nn.Module):
     def forward(self, columns: Tensor) -> Tensor:
         """Map (S, length, D) to (S, D). Only the class token's row of the layer is computed."""
         layer, attention, width = self.layer, self.layer.self_attn, columns.shape[-1]
-        x = torch.cat([self.cls_token.expand(len(columns), -1, -1), columns], 1) + self.pos_embed
+        x = (
+            torch.cat([self.cls_token.expand(columns.shape[0], -1, -1), columns], 1)
+            + self.pos_embed
+        )
         weight, bias, first = attention.in_proj_weight, attention.in_proj_bias, x[:, :1]
         query = F.linear(first, weight[:width], bias[:width])
         key, value = F.linear(x, weight[width:], bias[width:]).chunk(2, dim=-1)
@@ -115,7 +118,7 @@ class VoxelTokenizer(nn.Module):
         cells, side, used = self.cells, self.cell_size, self.cells * self.cell_size
         grid = grid[:, :used, :used, :used].movedim(1 + self.axis, 3)
         cubes = grid.reshape(-1, cells, side, cells, side, cells, side).permute(0, 1, 3, 5, 2, 4, 6)
-        return cubes.reshape(len(grid), len(self.pos_embed), -1, side**3)
+        return cubes.reshape(grid.shape[0], len(self.pos_embed), -1, side**3)
 
     @staticmethod
     def _thicken(grid: Tensor, spread: Tensor) -> Tensor:

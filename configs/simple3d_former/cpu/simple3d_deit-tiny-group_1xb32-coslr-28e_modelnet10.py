@@ -15,12 +15,16 @@ model = dict(
 
 loader = dict(batch_size=32, num_workers=0)
 grids = dict(data_root="data/modelnet10_voxels")
-mirror = dict(type="RandomMirror")
-train_dataloader = dict(**loader, dataset=dict(**grids, min_per_class=400, pipeline=[mirror]))
+augment = [
+    dict(type="RandomVoxelStretch", low=0.85, high=1.15),
+    dict(type="RandomVoxelShift"),
+    dict(type="RandomMirror"),
+]
+train_dataloader = dict(**loader, dataset=dict(**grids, min_per_class=400, pipeline=augment))
 val_dataloader = test_dataloader = dict(**loader, dataset=grids)
 
 optim_wrapper = dict(
     optimizer=dict(lr=1e-3), paramwise_cfg=dict(layer_decay=1.0, lr_mult=dict(backbone=0.1))
 )
-train_cfg = dict(max_epochs=12, val_interval=4)
+train_cfg = dict(max_epochs=28, val_interval=4)
 default_hooks = dict(checkpoint=dict(save_best="accuracy"))

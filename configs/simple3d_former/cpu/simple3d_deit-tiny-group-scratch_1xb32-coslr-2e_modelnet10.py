@@ -1,4 +1,4 @@
-_base_ = "simple3d_deit-tiny-group-both_1xb32-coslr-3e_modelnet10.py"
+_base_ = "simple3d_deit-tiny-group-both_1xb32-coslr-2e_modelnet10.py"
 
 model = dict(pretrained=None)
 teacher = None

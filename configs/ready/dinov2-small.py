@@ -1,0 +1,20 @@
+"""Frozen DINOv2-S on ten 112-pixel depth views."""
+
+_base_ = [
+    "../_base_/models/encoder_dinov2-small-p14.py",
+    "../_base_/default_runtime.py",
+]
+
+model = dict(neck=dict(mode="rings"))
+
+# The pipeline is part of the model. `mv3dmae test` scores both with a linear SVM on these shapes.
+test_dataloader = dict(
+    batch_size=8,
+    dataset=dict(
+        type="ModelNet",
+        data_root="data/modelnet40",
+        pipeline=[dict(type="Canonicalize", pose="upright")],
+    ),
+)
+test_cfg = dict(linear_svm=dict(standardize=True))
+test_evaluator = []

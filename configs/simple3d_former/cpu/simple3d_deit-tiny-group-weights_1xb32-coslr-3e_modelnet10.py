@@ -1,3 +1,0 @@
-_base_ = "simple3d_deit-tiny-group-both_1xb32-coslr-3e_modelnet10.py"
-
-teacher = None

@@ -1,0 +1,102 @@
+"""Classifiers and embedders as ONNX graphs."""
+
+import json
+import logging
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mv3dmae.datasets.generated import RECIPES, generate_shape
+from mv3dmae.errors import InputError
+from mv3dmae.fileio.atomic import atomic_write
+from mv3dmae.fileio.voxels import voxelize
+from mv3dmae.models import BaseTask, Classifier, Embedder, MultiViewTokenizer
+
+from .inferencer import Inferencer
+from .zoo import Source, open_checkpoint, tested_dataset
+
+# Rounding can move a point across a pixel's edge, so the two runtimes do not agree to the last bit.
+TOLERANCE = 0.01
+
+
+class _Graph(nn.Module):
+    def __init__(self, model: BaseTask) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, shapes: Tensor) -> Tensor:
+        return self.model(shapes)
+
+
+def export_onnx(model: Source, out: str | Path) -> float:
+    """Write a graph from `points` or `voxels` to `logits` or `features`, with a free batch size.
+
+    `Inferencer.prepare` gives its input. It is written only if ONNX Runtime agrees with torch.
+
+    Returns:
+        The largest difference between the two, as a share of the largest output.
+    """
+    out, checkpoint = Path(out).expanduser(), open_checkpoint(model)
+    if out.suffix.lower() != ".onnx":
+        raise InputError(f"{out}: the graph's file must end in .onnx.")
+    inferencer = Inferencer(checkpoint, device="cpu", precision="fp32")
+    task = inferencer.model
+    if type(task) not in (Classifier, Embedder):
+        name, kind = checkpoint["name"], type(task).__name__
+        raise InputError(f"{name} is a {kind}; only classifiers and embedders can be exported.")
+    if not all(find_spec(package) for package in ("onnx", "onnxscript", "onnxruntime")):
+        raise InputError('Exporting needs ONNX. In the checkout, run: pip install ".[onnx]"')
+    import onnxruntime
+
+    examples = _examples(inferencer)
+    name = "voxels" if examples.ndim == 4 else "points"
+    free = {0: torch.export.Dim("batch")}
+    if isinstance(task.tokenizer, MultiViewTokenizer):
+        free[1] = torch.export.Dim("num_points")
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        program = torch.onnx.export(
+            _Graph(task).eval(),
+            (examples[:2],),
+            input_names=[name],
+            output_names=["logits" if isinstance(task, Classifier) else "features"],
+            dynamic_shapes=(free,),
+            dynamo=True,
+            verbose=False,
+        )
+        expected = task(examples).numpy()
+    assert program is not None
+    about = {"pipeline": tested_dataset(checkpoint).get("pipeline", [])}
+    about |= {"classes": inferencer.classes} if isinstance(task, Classifier) else {}
+    program.model.metadata_props.update({key: json.dumps(value) for key, value in about.items()})
+    for node in program.model.graph:
+        node.metadata_props.clear()  # Stack traces, with the paths of this machine.
+    content = program.model_proto.SerializeToString()
+
+    session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+    parts = [session.run(None, {name: part.numpy()})[0] for part in examples.tensor_split([1])]
+    difference = float(np.abs(np.concatenate(parts) - expected).max() / np.abs(expected).max())
+    if not difference <= TOLERANCE:
+        raise InputError(
+            f"ONNX Runtime differs from torch by {difference:.1%}; nothing is written."
+        )
+    with atomic_write(out) as file:
+        file.write(content)
+    return difference
+
+
+def _examples(inferencer: Inferencer) -> Tensor:
+    """Return four generated shapes as the model takes them."""
+    reader, shapes = inferencer.reader, []
+    for seed, kind in enumerate(list(RECIPES)[:4]):
+        shape = generate_shape(kind, 2 * reader.most_points, seed)
+        if reader.grid_size:
+            shape = voxelize(shape, reader.grid_size)
+        elif reader.extra:
+            shape = np.c_[shape, shape / np.linalg.norm(shape, axis=1, keepdims=True)]
+        shapes.append(inferencer.prepare(shape, up="y"))
+    return torch.from_numpy(np.stack(shapes))

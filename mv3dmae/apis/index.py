@@ -1,0 +1,229 @@
+"""Finding shapes by a shape or by a photo."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from mv3dmae.catalogue import DEFAULT_MODEL
+from mv3dmae.datasets.transforms.canonical import Pose
+from mv3dmae.engine.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from mv3dmae.errors import InputError
+from mv3dmae.evaluation.similarity import Ranker
+from mv3dmae.fileio.cache import file_stamp
+from mv3dmae.fileio.folders import find_shapes, shapes_below
+from mv3dmae.fileio.photos import PHOTO_SUFFIXES, find_photos, read_photo
+from mv3dmae.fileio.vector_store import Entry, VectorStore
+from mv3dmae.models import MultiViewTokenizer
+from mv3dmae.models.precision import Precision
+from mv3dmae.structures.geometry import UpAxis
+
+from .inferencer import Inferencer, Inputs
+from .reading import Shape
+from .retrieval import as_view
+from .zoo import Source, as_embedder
+
+TABLE, MODEL = "shapes.sqlite", "encoder.pth"
+SHAPES_PER_COMMIT = 8
+
+
+class Match(NamedTuple):
+    """An indexed file, its similarity from -1 to 1, and the axis that it was read with as up."""
+
+    path: Path
+    score: float
+    up: Any
+
+
+class Found(NamedTuple):
+    """A query, the axis that it was read with as up (None for a photo), and its matches."""
+
+    query: Any
+    up: UpAxis | None
+    matches: list[Match]
+
+
+class Changes(NamedTuple):
+    """How many files an update embedded, found unchanged, and removed."""
+
+    embedded: int
+    unchanged: int
+    removed: int
+
+
+class ShapeIndex:
+    """A folder with the features of some files, and a copy of the encoder that made them.
+
+    Args:
+        path: The folder, which `create` makes.
+        precision: `auto`, `bf16` or `fp32`.
+
+    Attributes:
+        model_name, pose: What it was made with.
+    """
+
+    def __init__(self, path: str | Path, *, precision: Precision = "auto") -> None:
+        self.path, self.precision = Path(path).expanduser(), precision
+        if not (self.path / TABLE).is_file():
+            raise InputError(f"{self.path}: not an index. `mv3dmae index` makes one.")
+        self.store = VectorStore(self.path / TABLE)
+        self.model_name, self.pose = self.store.about["model"], self.store.about["pose"]
+
+    @classmethod
+    def create(
+        cls,
+        path: str | Path,
+        *,
+        model: Source | None = None,
+        pose: Pose | None = None,
+        up: UpAxis | None = None,
+        precision: Precision = "auto",
+    ) -> "ShapeIndex":
+        """Make an empty index, or open the one at `path` if it has the `model` and `pose` given.
+
+        Args:
+            path: The index's folder.
+            model: A named model or any checkpoint.
+            pose: What is known of the shapes' poses; by default nothing, which is `any`.
+            up: The axis that points up in files and queries, unless a call says otherwise.
+            precision: `auto`, `bf16` or `fp32`.
+        """
+        path = Path(path).expanduser()
+        if (path / TABLE).exists():
+            index = cls(path, precision=precision)
+            if pose not in (None, index.pose) or (model and not index._made_by(model)):
+                raise InputError(
+                    f"{path} was made with {index.model_name}, as it was then, and pose "
+                    f"{index.pose}. Leave those options out, or make another index."
+                )
+            return index
+        if path.is_file() or {file.name for file in path.glob("[!.]*")} - {MODEL}:
+            raise InputError(f"{path} exists and is not an index; choose another name.")
+        encoder = as_embedder(model or DEFAULT_MODEL, pose or "any", "mean")
+        write_checkpoint(path / MODEL, encoder | {"up_axis": up or encoder["up_axis"]})
+        VectorStore.create(path / TABLE, {"model": encoder["name"], "pose": pose or "any"})
+        return cls(path, precision=precision)
+
+    def _made_by(self, model: Source) -> bool:
+        own, other = self._checkpoint, as_embedder(model, self.pose, "mean")
+        weights = own["state_dict"].items()
+        return own["config"] == other["config"] and all(
+            torch.allclose(value, other["state_dict"][key], atol=1e-6) for key, value in weights
+        )
+
+    @cached_property
+    def _checkpoint(self) -> Checkpoint:
+        return read_checkpoint(self.path / MODEL) | {"name": str(self.path / MODEL)}
+
+    @cached_property
+    def encoder(self) -> Inferencer:
+        return Inferencer(self._checkpoint, precision=self.precision)
+
+    @cached_property
+    def _collection(self) -> tuple[list[str], list[str], Ranker]:
+        paths, axes, vectors = self.store.vectors()
+        if not paths:
+            raise InputError(f"{self.path}: the index holds no shapes.")
+        return paths, axes, Ranker(vectors)
+
+    def update(
+        self,
+        folder: str | Path,
+        *,
+        up: UpAxis | None = None,
+        failures: list[InputError] | None = None,
+    ) -> Changes:
+        """Embed the new and changed files below `folder`, and forget those that have left it.
+
+        Files from other folders stay. `failures`, if given, collects the errors of unusable files.
+        """
+        folder = Path(folder).expanduser().resolve()
+        stamps, known = {path: _stamp(path) for path in find_shapes([folder])}, self.store.stamps()
+        same = {
+            path
+            for path, (stamp, axis) in known.items()
+            if stamps.get(path) == stamp and up in (None, axis)
+        }
+        gone = [path for path in known if path not in stamps and path.is_relative_to(folder)]
+        self.__dict__.pop("_collection", None)
+        due, batch, embedded = [path for path in stamps if path not in same], [], set()
+        for sample in self.encoder.stream(due, up=up, failures=failures) if due else ():
+            batch.append(Entry(sample.path, stamps[sample.path], sample.up, sample.feature.numpy()))
+            embedded.add(sample.path)
+            if len(batch) == SHAPES_PER_COMMIT:
+                self.store.put(batch)
+                batch = []
+        self.store.put(batch)
+        gone += [path for path in due if path in known and path not in embedded]
+        self.store.remove(gone)
+        return Changes(len(embedded), len(same), len(gone))
+
+    def nearest(self, feature: np.ndarray, k: int = 5) -> list[Match]:
+        """Return the `k` best matches of a feature (F,) from this index's encoder."""
+        paths, axes, ranker = self._collection
+        ranked = zip(*ranker.top(feature, k), strict=True)
+        return [Match(Path(paths[place]), score, axes[place]) for place, score in ranked]
+
+    def search(
+        self,
+        queries: Inputs,
+        k: int = 5,
+        *,
+        up: UpAxis | None = None,
+        failures: list[InputError] | None = None,
+    ) -> list[Found]:
+        """Match shapes or photos: files, folders, arrays or tensors."""
+        if k < 1:
+            raise InputError(f"k must be at least 1, not {k}.")
+        asked, found = list(_list_queries(queries)), {}
+        shapes = {place: query for place, query in enumerate(asked) if not is_photo(query)}
+        places = list(shapes)
+        for sample in self.encoder.stream(shapes.values(), up=up, failures=failures):
+            place = places[sample.sample_idx]
+            found[place] = Found(asked[place], sample.up, self.nearest(sample.feature.numpy(), k))
+        for place in set(range(len(asked))) - set(shapes):
+            try:
+                feature = self._embed_photo(Path(str(asked[place])))
+            except InputError as error:
+                if failures is None:
+                    raise
+                failures.append(error)
+                continue
+            found[place] = Found(asked[place], None, self.nearest(feature, k))
+        return [found[place] for place in sorted(found)]
+
+    @torch.no_grad()
+    def _embed_photo(self, path: Path) -> np.ndarray:
+        """Encode a photo as a shape that looks like it from every side."""
+        model = self.encoder.model
+        tokenizer = model.tokenizer
+        if not isinstance(tokenizer, MultiViewTokenizer):
+            raise InputError(f"{path}: only an index made with a multi-view model takes photos.")
+        view = torch.from_numpy(as_view(read_photo(path, tokenizer.image_size)))
+        views = view.to(model.data_preprocessor.device).expand(1, tokenizer.num_views, -1, -1)
+        with model.autocast():
+            tokens = tokenizer.tokenize_views(views)
+            return model.neck(model.backbone(tokens), tokens)[0].float().cpu().numpy()
+
+
+def is_photo(query: Shape) -> bool:
+    return isinstance(query, str | Path) and Path(query).suffix.lower() in PHOTO_SUFFIXES
+
+
+def _list_queries(queries: Inputs) -> Iterator[Shape]:
+    for query in [queries] if isinstance(queries, Shape) else queries:
+        if isinstance(query, str | Path) and (folder := Path(query).expanduser()).is_dir():
+            # Photos beside meshes are their textures.
+            yield from shapes_below(folder) or find_photos([folder]) or find_shapes([folder])
+        else:
+            yield query
+
+
+def _stamp(path: Path) -> str:
+    try:
+        return file_stamp(path)
+    except OSError:
+        return ""  # Reading it will name the cause.

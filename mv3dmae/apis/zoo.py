@@ -1,0 +1,125 @@
+"""Models by name or from a file, and the encoders inside them."""
+
+import copy
+from collections.abc import Sequence
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+from mv3dmae.catalogue import named_models, shipped_configs
+from mv3dmae.datasets.transforms.canonical import Pose
+from mv3dmae.engine import load_config
+from mv3dmae.engine.checkpoint import Checkpoint, find_checkpoint, read_checkpoint, to_plain
+from mv3dmae.engine.hand_over import load_whole
+from mv3dmae.engine.validation import validate_foreign
+from mv3dmae.errors import InputError, first_line, suggest
+from mv3dmae.models import BaseTask
+from mv3dmae.models.state import part_of
+from mv3dmae.registry import MODELS, TRANSFORMS
+
+# A named model, a checkpoint, a work directory, or what `open_checkpoint` gave.
+Source = str | Path | Checkpoint
+Step = dict[str, Any]
+# What would go wrong while building from a config that was damaged or made by a later release.
+BUILD_ERRORS = (TypeError, ValueError, KeyError, AttributeError)
+
+
+def list_models(pattern: str = "*", *, configs: bool = False) -> list[str]:
+    """Name the models that need no checkpoint or, with `configs`, every shipped config."""
+    return [n for n in (shipped_configs() if configs else named_models()) if fnmatch(n, pattern)]
+
+
+def get_model(model: Source) -> BaseTask:
+    """Return a named model or a checkpoint's, with its weights, in evaluation mode."""
+    checkpoint = open_checkpoint(model)
+    name = checkpoint["name"]
+    try:
+        validate_foreign(checkpoint["config"]["model"], MODELS, "model")
+        task = MODELS.build(checkpoint["config"]["model"])
+        if not isinstance(task, BaseTask):
+            raise TypeError(f"{type(task).__name__} is a part, not a task")
+    except BUILD_ERRORS as error:
+        raise InputError(f"{name}: its model cannot be built. {first_line(error)}") from error
+    load_whole(task, checkpoint, name)
+    return task.eval()
+
+
+def open_checkpoint(model: Source) -> Checkpoint:
+    """Read a checkpoint, or make one of a named model; `name` says which."""
+    if isinstance(model, dict):
+        return model
+    if Path(model).expanduser().exists() or Path(model).suffix or len(Path(model).parts) > 1:
+        path = find_checkpoint(model)
+        return read_checkpoint(path) | {"name": str(path)}
+    if str(model) not in named_models():
+        hint = suggest(model, named_models())
+        if str(model) in shipped_configs():
+            hint = "Train that config, and name its work directory."
+        raise InputError(f"{model}: neither a checkpoint nor a named model. {hint}")
+    config = to_plain(load_config(shipped_configs()[str(model)]).to_dict())
+    task = MODELS.build(config["model"])
+    task.init_weights()
+    content = {"state_dict": task.state_dict(), "classes": [], "up_axis": "z", "meta": {}}
+    return content | {"config": config, "name": str(model)}
+
+
+def tested_dataset(checkpoint: Checkpoint) -> dict[str, Any]:
+    """Return the config of the data set whose pipeline prepares the model's inputs."""
+    loaders = (checkpoint["config"].get(f"{stage}_dataloader") for stage in ("test", "val"))
+    return (next(filter(None, loaders), {})).get("dataset", {})
+
+
+def build_pipeline(checkpoint: Checkpoint) -> list[Any]:
+    """Build the transforms that the model's shapes went through in its tests."""
+    try:
+        steps = tested_dataset(checkpoint).get("pipeline", [])
+        for step in steps:
+            validate_foreign(step, TRANSFORMS, "pipeline")
+        return [TRANSFORMS.build(step) for step in steps]
+    except BUILD_ERRORS as error:
+        cause = first_line(error)
+        raise InputError(f"{checkpoint['name']}: its pipeline cannot be built. {cause}") from error
+
+
+def with_pipeline(model: dict[str, Any], steps: Sequence[Step]) -> dict[str, Any]:
+    """Make the config of a checkpoint that no run wrote."""
+    return {"model": model, "test_dataloader": {"dataset": {"pipeline": list(steps)}}}
+
+
+def as_embedder(source: Source, pose: Pose | None, readout: str | None = None) -> Checkpoint:
+    """Take a model's tokenizer and trunk, to give one feature for a shape.
+
+    Args:
+        source: A model of any object task with a ViT trunk.
+        pose: What is known of the shapes' poses. None keeps the model's own pipeline, and its
+            own feature if it has one.
+        readout: A `ViewReadout` mode; by default the one that suits `pose`.
+    """
+    checkpoint = open_checkpoint(source)
+    task, name = get_model(checkpoint), checkpoint["name"]
+    tokenizer = getattr(task, "tokenizer", None)
+    if tokenizer is None or task.takes_scenes or getattr(tokenizer, "num_categories", 0):
+        raise InputError(f"{name}: this {type(task).__name__} gives no feature for a whole shape.")
+    build_pipeline(checkpoint)
+    config = checkpoint["config"]["model"]
+    steps = copy.deepcopy(tested_dataset(checkpoint).get("pipeline", []))
+    parts = {part: config[part] for part in ("tokenizer", "backbone")}
+    if pose is None and hasattr(task, "embed"):
+        parts["neck"] = config["neck"]
+    state = {k: v for k, v in checkpoint["state_dict"].items() if part_of(k) in parts}
+    suited = {"any": "mean", "upright": "rings"}.get(str(pose), "concat")
+    parts.setdefault("neck", {"type": "ViewReadout", "mode": readout or suited})
+    if pose is not None:
+        if getattr(tokenizer, "in_channels", 3) != 3:
+            raise InputError(f"{name}: needs normals, so only `embed` and `predict` can use it.")
+        sized = [step for step in steps if "num_points" in step]
+        size = {"num_points": sized[0]["num_points"]} if sized else {}
+        steps = [step for step in steps if step["type"] not in ("SamplePoints", "Canonicalize")]
+        takes_grids = hasattr(tokenizer, "cell_size") and not any(
+            step["type"] == "Voxelize" for step in steps
+        )
+        if takes_grids:  # Its own grids came from elsewhere, but here all are made alike.
+            steps, size = [{"type": "Voxelize", "size": tokenizer.grid_size}], {"num_points": 8192}
+        steps = [{"type": "Canonicalize", "pose": pose, **size}, *steps]
+    changed = {"state_dict": state, "config": with_pipeline({"type": "Embedder", **parts}, steps)}
+    return {key: value for key, value in checkpoint.items() if key != "training"} | changed

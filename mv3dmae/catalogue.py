@@ -1,0 +1,21 @@
+"""The configs that come with the package. Reading this list needs no torch."""
+
+import ast
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent
+DEFAULT_MODEL = "dinov2-small"
+
+
+def shipped_configs() -> dict[str, Path]:
+    """Return the configs that come with the package, by name."""
+    installed = PACKAGE / ".mim" / "configs"
+    folder = installed if installed.is_dir() else PACKAGE.parent / "configs"
+    paths = sorted(folder.rglob("*.py"))
+    return {path.stem: path for path in paths if "_base_" not in path.relative_to(folder).parts}
+
+
+def named_models() -> dict[str, str]:
+    """Describe the models that need no checkpoint, only 2D weights from the Hub."""
+    ready = {name: path for name, path in shipped_configs().items() if path.parent.name == "ready"}
+    return {name: ast.get_docstring(ast.parse(p.read_bytes())) or "" for name, p in ready.items()}

@@ -1,0 +1,19 @@
+"""Write a classifier or an embedder as an ONNX graph, checked in ONNX Runtime."""
+
+import argparse
+from pathlib import Path
+
+from .own_files import MODEL_HELP, note
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help=MODEL_HELP)
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE.onnx")
+
+
+def run(args: argparse.Namespace) -> None:
+    from mv3dmae.apis import export_onnx
+
+    note("Exporting, which can take a minute or two.")
+    difference = export_onnx(args.model, args.out)
+    print(f"Saved {args.out}. ONNX Runtime is within {difference:.1e} of torch's largest output.")

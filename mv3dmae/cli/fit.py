@@ -1,0 +1,62 @@
+"""Train a classifier on a folder with a sub-folder of shapes for each class."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mv3dmae.catalogue import DEFAULT_MODEL
+
+from .options import positive
+from .own_files import add_encoder_arguments, listing_failures, logs_to_stderr, note
+
+if TYPE_CHECKING:
+    from mv3dmae.apis import FitReport
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, help="CLASS/FILE, or CLASS/{train,test}/FILE")
+    parser.add_argument("--out", type=Path, required=True, metavar="MODEL", help="file to write")
+    add_encoder_arguments(parser, "upright")
+    parser.add_argument("--finetune", action="store_true", help="then train the encoder too")
+    parser.add_argument("--epochs", type=positive, help="of fine-tuning; default: 5")
+
+
+def run(args: argparse.Namespace) -> None:
+    from mv3dmae.apis import fit
+
+    note(f"Reading the files as {args.up or 'z (glTF: y)'} up.")
+    with listing_failures() as failures:
+        with logs_to_stderr():
+            report = fit(
+                args.folder,
+                args.out,
+                model=args.model or DEFAULT_MODEL,
+                up=args.up,
+                pose=args.pose or "upright",
+                finetune_epochs=args.epochs or 5 * args.finetune,
+                precision=args.precision,
+                failures=failures,
+            )
+        print(describe(report))
+        print(f"Saved {args.out}: {len(report.classes)} classes, from {report.trained_on} shapes.")
+
+
+def describe(report: "FitReport") -> str:
+    from scipy.stats import binomtest
+
+    if report.accuracy is None:
+        return "No held-out accuracy: every class has only one shape."
+    total = int(report.confusion.sum())
+    low, high = binomtest(int(report.confusion.trace()), total).proportion_ci(method="wilson")
+    lines = [
+        f"Held-out accuracy: {report.accuracy:.1f}% of {total} shapes ({report.method}); 95% "
+        f"interval {100 * low:.1f} to {100 * high:.1f}."
+    ]
+    if report.linear_accuracy is not None:
+        lines.append(f"Before fine-tuning: {report.linear_accuracy:.1f}%.")
+    names = [f"{number} {name}" for number, name in enumerate(report.classes, 1)]
+    rows = [["", *range(1, len(names) + 1)], *zip(names, *report.confusion.T, strict=True)]
+    left, cell = max(map(len, names)), len(str(max(report.confusion.max(), len(names)))) + 1
+    lines.append("Confusion matrix (rows are true, columns predicted):")
+    lines += [f"{name:<{left}}" + "".join(f"{n:>{cell}}" for n in counts) for name, *counts in rows]
+    return "\n".join(lines)

@@ -1,0 +1,28 @@
+"""Make a folder of shapes searchable, or bring its index up to date."""
+
+import argparse
+from pathlib import Path
+
+from .own_files import add_encoder_arguments, listing_failures
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--out", type=Path, required=True, metavar="INDEX", help="a new folder")
+    add_encoder_arguments(parser, "any")
+
+
+def run(args: argparse.Namespace) -> None:
+    from mv3dmae.apis import ShapeIndex
+    from mv3dmae.fileio.folders import find_shapes
+
+    find_shapes([args.folder])  # A mistyped folder leaves no empty index behind.
+    options = {"model": args.model, "pose": args.pose, "up": args.up, "precision": args.precision}
+    index = ShapeIndex.create(args.out, **options)
+    with listing_failures() as failures:
+        changes = index.update(args.folder, up=args.up, failures=failures)
+        axis = args.up or f"{index.encoder.reader.up_axis} (glTF: {index.encoder.reader.gltf_up})"
+        print(
+            f"{args.out}: {changes.embedded} embedded, {changes.unchanged} unchanged, "
+            f"{changes.removed} removed. Model {index.model_name}, pose {index.pose}, {axis} up."
+        )

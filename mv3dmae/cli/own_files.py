@@ -1,0 +1,94 @@
+"""What the commands for a user's own files share."""
+
+import argparse
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from mv3dmae.catalogue import DEFAULT_MODEL
+from mv3dmae.errors import InputError
+
+MODEL_HELP = "a checkpoint, a work directory, or a name from `mv3dmae models`"
+
+
+def add_file_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--up",
+        type=str.lower,
+        choices=("x", "y", "z"),
+        help="the axis that points up in the files; default: the model's, else z (y for glTF)",
+    )
+    parser.add_argument("--precision", choices=("auto", "bf16", "fp32"), default="auto")
+
+
+def add_encoder_arguments(parser: argparse.ArgumentParser, default_pose: str) -> None:
+    parser.add_argument("--model", help=f"{MODEL_HELP}; default: {DEFAULT_MODEL}")
+    parser.add_argument(
+        "--pose",
+        choices=("any", "upright", "fixed"),
+        help="how the shapes may lie: any way, upright but facing any way, or all alike; "
+        f"default: {default_pose}",
+    )
+    add_file_arguments(parser)
+
+
+def check_suffix(path: Path, suffix: str) -> None:
+    if path.suffix.lower() != suffix:
+        raise InputError(f"--out takes a {suffix} file, not {path}.")
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+@contextmanager
+def listing_failures() -> Iterator[list[InputError]]:
+    """Collect the errors of single files, and end the command with them once the rest is done."""
+    from mv3dmae.engine.environment import reuse_freed_memory
+
+    reuse_freed_memory()
+    failures: list[InputError] = []
+    try:
+        yield failures
+    except InputError as error:  # Perhaps a result of the others.
+        failures.append(error)
+    if len(failures) == 1:
+        raise failures[0]
+    if failures:
+        raise InputError("\n".join([f"{len(failures)} failures:", *map(str, failures)]))
+
+
+def logs_to_stderr() -> redirect_stdout[Any]:
+    return redirect_stdout(sys.stderr)
+
+
+def noting_axes(samples: Iterable[Any]) -> Iterator[Any]:
+    """Pass samples on, and then say which axis was taken to point up."""
+    axes: Counter[str] = Counter()
+    for sample in samples:
+        axes.update([sample.up] if sample.up else [])
+        yield sample
+    if axes:
+        note(f"Read {' and '.join(f'{count} as {axis} up' for axis, count in axes.items())}.")
+
+
+def print_json(records: Iterable[object]) -> None:
+    """Print one JSON list, a record at a time, and close it even if the records break off."""
+    print("[", end="")
+    try:
+        for number, record in enumerate(records):
+            print("," if number else "", json.dumps(record), sep="\n", end="")
+    finally:
+        print("\n]")
+
+
+def unused_stem(folder: Path, source: Path, used: Counter[str], ending: str) -> Path:
+    """Name an input's output files; inputs of one name get numbers."""
+    name = source.name[-200:]
+    used[name.lower()] += 1
+    number = f".{used[name.lower()]}" if used[name.lower()] > 1 else ""
+    return folder / f"{name}{number}.{ending}"

@@ -1,0 +1,49 @@
+"""Classify, segment or find boxes in your own files, with any checkpoint."""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from .own_files import (
+    MODEL_HELP,
+    add_file_arguments,
+    listing_failures,
+    noting_axes,
+    print_json,
+    unused_stem,
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help=MODEL_HELP)
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files or folders")
+    parser.add_argument("--json", action="store_true", help="print one JSON list")
+    parser.add_argument("--out-dir", type=Path, metavar="DIR", help="for pictures and PLY files")
+    parser.add_argument("--category", help="for part segmentation: the shapes' class")
+    parser.add_argument("--score-thr", type=float, default=0.3, help="least score of a box")
+    add_file_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from mv3dmae.apis import Inferencer
+    from mv3dmae.apis.results import summarize, to_record, write_files
+
+    model = Inferencer(args.model, precision=args.precision)
+    used: Counter[str] = Counter()
+
+    def records() -> Iterator[dict[str, Any]]:
+        samples = model.stream(args.paths, up=args.up, category=args.category, failures=failures)
+        for sample in noting_axes(samples):
+            if args.out_dir:
+                stem = unused_stem(args.out_dir, sample.path, used, "pred")
+                write_files(sample, stem, model.classes, args.score_thr)
+            yield to_record(sample, model.point_classes, args.score_thr)
+
+    with listing_failures() as failures:
+        if args.json:
+            print_json(records())
+        else:
+            for record in records():
+                print(f"{record['path']}: {summarize(record)}")

@@ -1,0 +1,94 @@
+"""A user's own scenes, with point labels or boxes."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from tqdm import tqdm
+
+from mv3dmae.errors import InputError, check_choice
+from mv3dmae.fileio import POINT_SUFFIXES, read_rows
+from mv3dmae.fileio import scene_layout as layout
+from mv3dmae.fileio.cache import cache_folder, digest, file_stamp
+from mv3dmae.fileio.folders import shape_files, subfolders
+from mv3dmae.fileio.labels import UNLABELLED, beside, read_boxes, read_point_labels
+from mv3dmae.fileio.points import finite_rows
+from mv3dmae.registry import DATASETS
+from mv3dmae.scene_support import import_mmdet3d
+
+from .scenes import SceneDataset
+
+INFO_FILE = "infos.pkl"
+
+
+@DATASETS.register_module()
+class SceneFolder(SceneDataset):
+    """Scans as `{train,test}/NAME.*`, z up and in metres, converted once into the cache.
+
+    Args:
+        classes: The class names.
+        annotations: The suffix of the file beside each scan: point `labels`, or `boxes`.
+        colours: Read each point's colour too.
+        **dataset: As for `SceneDataset`.
+    """
+
+    HELP = "Expected {train,test}/NAME.ply, or another format, with NAME.labels or NAME.boxes."
+
+    def __init__(
+        self,
+        *,
+        classes: Sequence[str],
+        annotations: Literal["labels", "boxes"],
+        colours: bool = False,
+        **dataset: Any,
+    ) -> None:
+        check_choice("annotations", annotations, ("labels", "boxes"))
+        if isinstance(classes, str) or not classes or len(set(classes)) < len(classes):
+            raise InputError(f"classes must be a list of different names, not {classes!r}.")
+        self.classes, self.annotations, self.colours = tuple(classes), annotations, colours
+        super().__init__(**dataset)
+
+    def open_sources(self, test: bool) -> list[Any]:
+        infos, ids = self._converted("test" if test else "train"), range(len(self.classes))
+        described = {"classes": self.classes, "palette": [(0, 0, 0)] * len(ids)}
+        described |= {"seg_valid_class_ids": tuple(ids), "seg_all_class_ids": tuple(ids)}
+        datasets = import_mmdet3d("datasets")
+        if self.annotations == "labels":
+            base, opener = datasets.Seg3DDataset, self.open_rooms
+        else:
+            base, opener = datasets.SUNRGBDDataset, self.open_boxed
+        return [opener(type("OwnScenes", (base,), {"METAINFO": described}), infos)]
+
+    def _converted(self, split: str) -> Path:
+        """Return the info file of a split's copy in mmdet3d's layout."""
+        folders = subfolders(self.root) if self.root.is_dir() else {}
+        folder = {name.lower(): path for name, path in folders.items()}.get(split)
+        if not (folder and (scans := shape_files(folder, POINT_SUFFIXES))):
+            raise self.missing(f"it has no scans in {split}/")
+        pairs = [(scan, beside(scan, f".{self.annotations}")) for scan in scans]
+        name = digest(str(folder.resolve()), self.classes, self.annotations, self.colours)
+        stamp = digest([(path.name, file_stamp(path)) for pair in pairs for path in pair])
+        out = cache_folder() / "scenes" / name / stamp
+        if not (out / INFO_FILE).exists():
+            infos = [self._convert(out, *pair) for pair in tqdm(pairs, "Scenes (once)", delay=1)]
+            layout.write_infos(out / INFO_FILE, infos)
+            for stale in set(out.parent.iterdir()) - {out}:
+                shutil.rmtree(stale, ignore_errors=True)
+        return out / INFO_FILE
+
+    def _convert(self, out: Path, scan: Path, annotations: Path) -> layout.Info:
+        rows = read_rows(scan, mesh_points=None, extra="colours" if self.colours else None)
+        finite = finite_rows(rows, scan)
+        colours = 255 * rows[finite, 3:] if self.colours else np.zeros((finite.sum(), 3))
+        points = np.c_[rows[finite, :3], colours]
+        if self.annotations == "labels":
+            labels = read_point_labels(annotations, self.classes, len(rows))[finite]
+            labels[labels == UNLABELLED] = len(self.classes)
+            return layout.write_room(out, scan.stem, points, labels)
+        boxes, labels = read_boxes(annotations, self.classes)
+        origin = points[:, :3].min(0)  # float32 would blur survey coordinates.
+        points[:, :3] -= origin
+        boxes[:, :3] -= origin
+        return layout.write_boxed_scene(out, scan.stem, points, boxes, labels)
