@@ -17,13 +17,17 @@ from mv3dmae.ops import box_iou_3d
 
 PREFIX = "mmdet3d."
 COMPILED_MODULE = "mmcv._ext"
+WITHOUT_MMCV = 'mmdet==3.3.0 mmdet3d==1.4.0 "nuscenes-devkit>=1.2"'
 
 
 @cache
 def import_mmdet3d(module: str) -> Any:
     """Import one of mmdet3d's modules, such as `datasets`, with or without a compiled mmcv."""
     if not all(find_spec(package) for package in ("mmcv", "mmdet", "mmdet3d")):
-        raise InputError('Scene configs need mmdet3d. In the checkout, run: pip install ".[scene]"')
+        raise InputError(
+            'Scene configs need mmdet3d. In the checkout, run: pip install ".[scene]". With a '
+            f"compiled mmcv, which that would overwrite, run instead: pip install {WITHOUT_MMCV}"
+        )
     if COMPILED_MODULE not in sys.modules and find_spec(COMPILED_MODULE) is None:
         sys.modules[COMPILED_MODULE] = _UncompiledOperators(COMPILED_MODULE)
     with warnings.catch_warnings(action="ignore"):  # About parts that are not used here.

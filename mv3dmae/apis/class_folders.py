@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mv3dmae.datasets.shape_folder import VAL_FOLDERS
 from mv3dmae.errors import InputError
-from mv3dmae.fileio.folders import shapes_below
+from mv3dmae.fileio.folders import require_shapes
 
 TRAINING_FOLDERS = ("train", "training", *VAL_FOLDERS)
 TEST_FOLDERS = ("test", "testing")
@@ -21,10 +21,8 @@ class Labelled(NamedTuple):
 
 def list_labelled(root: Path) -> tuple[list[Labelled], list[Path]]:
     """List `CLASS/...`, `CLASS/SPLIT/...` or `SPLIT/CLASS/...`, and the files in no class."""
-    if not root.is_dir():
-        raise InputError(f"{root}: no such folder.")
     labelled, loose = [], []
-    for path in shapes_below(root):
+    for path in require_shapes(root):
         folders = path.relative_to(root).parts[:-1]
         classes = [name for name in folders if name.lower() not in TRAINING_FOLDERS + TEST_FOLDERS]
         if classes:
@@ -32,4 +30,14 @@ def list_labelled(root: Path) -> tuple[list[Labelled], list[Path]]:
             labelled.append(Labelled(path, classes[0], held_out))
         else:
             loose.append(path)
+    _refuse_unknown_split(root, labelled)
     return labelled, loose
+
+
+def _refuse_unknown_split(root: Path, files: list[Labelled]) -> None:
+    """Beside `train/chair`, a folder such as `eval/chair` would become a class called `eval`."""
+    places = {(file.label, file.path.relative_to(root).parts[:2]) for file in files}
+    classes = {label for label, (top, _) in places if top != label}
+    for label, (top, inner) in sorted(places):
+        if top == label and inner in classes:
+            raise InputError(f"{root / top}: looks like a split; call it train, val or test.")

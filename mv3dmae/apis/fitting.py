@@ -1,10 +1,11 @@
 """A classifier from a folder of labelled shapes."""
 
-import hashlib
 import logging
 import tempfile
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,6 +24,7 @@ from mv3dmae.models.precision import Precision
 from mv3dmae.structures.geometry import UpAxis
 
 from .class_folders import Labelled, list_labelled
+from .copies import first_of_each_shape
 from .inferencer import Inferencer
 from .reading import ShapeReader, thinned_points
 from .zoo import Source, as_embedder, tested_dataset, with_pipeline
@@ -41,6 +43,7 @@ class FitReport:
         confusion: (C, C) counts; a row is a true class, and a column a predicted one.
         method: Which shapes were held out.
         trained_on: The number of shapes behind the saved model.
+        up, gltf_up: The axis that was taken to point up in the files, and in glTF files.
         linear_accuracy: After fine-tuning, the linear classifier's on the same shapes.
     """
 
@@ -48,6 +51,8 @@ class FitReport:
     confusion: np.ndarray
     method: str
     trained_on: int
+    up: UpAxis
+    gltf_up: UpAxis
     linear_accuracy: float | None = None
 
     @property
@@ -74,7 +79,7 @@ def fit(
         folder: Holds a sub-folder for each class, with or without `train` and `test`.
         out: The file to write. It may replace only another fitted model.
         model: The encoder: a named model or any checkpoint.
-        up: The axis that points up in the files; by default z, and y for glTF.
+        up: The axis that points up in the files; by default as in the encoder's own data.
         pose: What is known of the shapes' poses: `upright`, `any` or `fixed`.
         finetune_epochs: Then train the whole model for this long.
         precision: `auto`, `bf16` or `fp32`.
@@ -88,8 +93,9 @@ def fit(
         logger.warning("Passing over %d files in no class's folder, as %s.", len(loose), loose[0])
     encoder = as_embedder(model, pose)
     own_gltf = up and any(file.path.suffix.lower() in GLTF_SUFFIXES for file in files)
-    meta = {"gltf_up": up if own_gltf else "y", "fitted_from": encoder["name"]}
-    encoder |= {"up_axis": up or "z", "meta": meta | {"versions": versions()}}
+    gltf_up: Any = up if own_gltf else encoder["meta"].get("gltf_up", "y")
+    meta = {"gltf_up": gltf_up, "fitted_from": encoder["name"], "versions": versions()}
+    encoder |= {"up_axis": up or encoder["up_axis"], "meta": meta}
     embedder = Inferencer(encoder, precision=precision)
     files, features = _embed_distinct(embedder, files, failures)
     classes = _training_classes(files, folder)
@@ -115,7 +121,9 @@ def fit(
 
     confusion = np.zeros((len(classes), len(classes)), int)
     np.add.at(confusion, (true, predicted), 1)
-    report = FitReport(classes, confusion, method, trained_on, linear_accuracy)
+    report = FitReport(
+        classes, confusion, method, trained_on, encoder["up_axis"], gltf_up, linear_accuracy
+    )
     checkpoint["meta"]["metrics"] = {"accuracy": report.accuracy, "method": method}
     write_checkpoint(out, checkpoint)
     return report
@@ -146,22 +154,14 @@ def _embed_distinct(
 ) -> tuple[list[Labelled], np.ndarray]:
     """Leave out copies of a shape, which would be both trained on and held out."""
     files = sorted(files, key=lambda file: file.held_out)
-    kept, features, copies = [], [], []
-    seen: set[object] = set()
-    for sample in embedder.stream([file.path for file in files], failures=failures):
-        file = files[sample.sample_idx]
-        points = hashlib.sha256(sample.points.numpy().tobytes()).digest()
-        marks = {(file.label, points), (file.label, file.path.parent / file.path.stem)}
-        if seen & marks:
-            copies.append(file.path)
-            continue
-        seen |= marks
-        kept.append(file)
-        features.append(sample.feature.numpy())
-    if copies:
+    samples = list(embedder.stream([file.path for file in files], failures=failures))
+    files = [files[sample.sample_idx] for sample in samples]
+    features = np.array([sample.feature.numpy() for sample in samples])
+    kept = first_of_each_shape(files, [sample.points.numpy() for sample in samples], features)
+    if copies := [file.path for file, keep in zip(files, kept, strict=True) if not keep]:
         message = "Passing over %d files with the points or the name of another, as %s."
         logger.warning(message, len(copies), min(copies))
-    return kept, np.array(features)
+    return list(compress(files, kept)), features[kept]
 
 
 def _with_head(

@@ -1,6 +1,9 @@
 """Finding shapes by a shape or by a photo."""
 
-from collections.abc import Iterator
+import logging
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,8 +16,9 @@ from mv3dmae.datasets.transforms.canonical import Pose
 from mv3dmae.engine.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from mv3dmae.errors import InputError
 from mv3dmae.evaluation.similarity import Ranker
+from mv3dmae.fileio import GLTF_SUFFIXES
 from mv3dmae.fileio.cache import file_stamp
-from mv3dmae.fileio.folders import find_shapes, shapes_below
+from mv3dmae.fileio.folders import require_shapes, shapes_below
 from mv3dmae.fileio.photos import PHOTO_SUFFIXES, find_photos, read_photo
 from mv3dmae.fileio.vector_store import Entry, VectorStore
 from mv3dmae.models import MultiViewTokenizer
@@ -25,6 +29,8 @@ from .inferencer import Inferencer, Inputs
 from .reading import Shape
 from .retrieval import as_view
 from .zoo import Source, as_embedder
+
+logger = logging.getLogger(__name__)
 
 TABLE, MODEL = "shapes.sqlite", "encoder.pth"
 SHAPES_PER_COMMIT = 8
@@ -88,7 +94,7 @@ class ShapeIndex:
             path: The index's folder.
             model: A named model or any checkpoint.
             pose: What is known of the shapes' poses; by default nothing, which is `any`.
-            up: The axis that points up in files and queries, unless a call says otherwise.
+            up: The axis that points up in the files. Later files and queries follow those indexed.
             precision: `auto`, `bf16` or `fp32`.
         """
         path = Path(path).expanduser()
@@ -100,10 +106,11 @@ class ShapeIndex:
                     f"{index.pose}. Leave those options out, or make another index."
                 )
             return index
-        if path.is_file() or {file.name for file in path.glob("[!.]*")} - {MODEL}:
+        if path.is_file() or not all(map(_is_unfinished_index, path.glob("[!.]*"))):
             raise InputError(f"{path} exists and is not an index; choose another name.")
         encoder = as_embedder(model or DEFAULT_MODEL, pose or "any", "mean")
-        write_checkpoint(path / MODEL, encoder | {"up_axis": up or encoder["up_axis"]})
+        encoder |= {"up_axis": up or encoder["up_axis"], "meta": encoder["meta"] | {"index": True}}
+        write_checkpoint(path / MODEL, encoder)
         VectorStore.create(path / TABLE, {"model": encoder["name"], "pose": pose or "any"})
         return cls(path, precision=precision)
 
@@ -127,30 +134,45 @@ class ShapeIndex:
         paths, axes, vectors = self.store.vectors()
         if not paths:
             raise InputError(f"{self.path}: the index holds no shapes.")
+        self._expect_axes(paths, axes)
         return paths, axes, Ranker(vectors)
+
+    def _expect_axes(self, paths: Iterable[object], axes: Iterable[str]) -> None:
+        """Read further files as most of the indexed ones of their kind were read."""
+        is_gltf = (str(path).lower().endswith(tuple(GLTF_SUFFIXES)) for path in paths)
+        counts = Counter(zip(is_gltf, axes, strict=True))
+        usual = dict(sorted(counts, key=counts.__getitem__))
+        reader = self.encoder.reader
+        reader.up_axis = usual.get(False, self._checkpoint["up_axis"])
+        reader.gltf_up = usual.get(True, self._checkpoint["meta"].get("gltf_up", "y"))
 
     def update(
         self,
         folder: str | Path,
         *,
         up: UpAxis | None = None,
+        prune: bool = False,
         failures: list[InputError] | None = None,
     ) -> Changes:
         """Embed the new and changed files below `folder`, and forget those that have left it.
 
-        Files from other folders stay. `failures`, if given, collects the errors of unusable files.
+        Files from other folders stay, even if missing, since their disk may be unplugged; but not
+        those that have moved here, nor any with `prune`. `failures`, if given, collects the errors
+        of unusable files.
         """
         folder = Path(folder).expanduser().resolve()
-        stamps, known = {path: _stamp(path) for path in find_shapes([folder])}, self.store.stamps()
+        stamps, known = {path: _stamp(path) for path in require_shapes(folder)}, self.store.stamps()
         same = {
             path
             for path, (stamp, axis) in known.items()
             if stamps.get(path) == stamp and up in (None, axis)
         }
-        gone = [path for path in known if path not in stamps and path.is_relative_to(folder)]
+        gone = _departed(set(known) - set(stamps), folder, stamps, prune)
         self.__dict__.pop("_collection", None)
         due, batch, embedded = [path for path in stamps if path not in same], [], set()
-        for sample in self.encoder.stream(due, up=up, failures=failures) if due else ():
+        here = {path: axis for path, (_, axis) in known.items() if path.is_relative_to(folder)}
+        self._expect_axes(here, here.values())
+        for sample in self.encoder.stream(due, up=up, failures=failures):
             batch.append(Entry(sample.path, stamps[sample.path], sample.up, sample.feature.numpy()))
             embedded.add(sample.path)
             if len(batch) == SHAPES_PER_COMMIT:
@@ -180,7 +202,7 @@ class ShapeIndex:
             raise InputError(f"k must be at least 1, not {k}.")
         asked, found = list(_list_queries(queries)), {}
         shapes = {place: query for place, query in enumerate(asked) if not is_photo(query)}
-        places = list(shapes)
+        places, _ = list(shapes), self._collection
         for sample in self.encoder.stream(shapes.values(), up=up, failures=failures):
             place = places[sample.sample_idx]
             found[place] = Found(asked[place], sample.up, self.nearest(sample.feature.numpy(), k))
@@ -216,10 +238,32 @@ def is_photo(query: Shape) -> bool:
 def _list_queries(queries: Inputs) -> Iterator[Shape]:
     for query in [queries] if isinstance(queries, Shape) else queries:
         if isinstance(query, str | Path) and (folder := Path(query).expanduser()).is_dir():
-            # Photos beside meshes are their textures.
-            yield from shapes_below(folder) or find_photos([folder]) or find_shapes([folder])
+            shapes, photos = shapes_below(folder), find_photos([folder])
+            if shapes and photos:
+                logger.warning("%s: taking its %d pictures for textures.", folder, len(photos))
+            yield from shapes or photos or [folder]
         else:
             yield query
+
+
+def _departed(unseen: set[Path], folder: Path, found: Collection[Path], prune: bool) -> list[Path]:
+    """Pick, of the indexed files that a listing of `folder` lacks, those to forget."""
+    closed = {path for path in found if path.is_dir()}
+    places = {path.relative_to(folder).parts for path in found}
+    gone = []
+    for path in unseen:
+        if path.is_relative_to(folder):
+            gone += [path] * closed.isdisjoint(path.parents)
+        elif prune or any(path.parts[start:] in places for start in range(len(path.parts))):
+            gone += [path] * (not os.path.lexists(path))
+    return gone
+
+
+def _is_unfinished_index(file: Path) -> bool:
+    try:
+        return file.name == MODEL and "index" in read_checkpoint(file)["meta"]
+    except InputError:
+        return False
 
 
 def _stamp(path: Path) -> str:

@@ -118,7 +118,12 @@ class Inferencer:
                 yield from self._predict(batch)
                 batch = []
             path = Path(shape) if isinstance(shape, str | Path) else None
-            about = {"path": path, "sample_idx": index, "up": prepared.up, "seed": 0}
+            about: dict[str, object] = {
+                "path": path,
+                "sample_idx": index,
+                "up": prepared.up,
+                "seed": 0,
+            }
             about |= {"is_scene": self.model.takes_scenes, "name": path.name if path else ""}
             batch.append((prepared, ShapeSample(metainfo=about, **known)))
             if len(batch) >= batch_size or self.model.takes_scenes:
@@ -160,8 +165,9 @@ def _size(prepared: Prepared) -> list[int]:
 def _label_every_point(labels: torch.Tensor, prepared: Prepared) -> torch.Tensor:
     """Give each point that the model did not see the label of the nearest one that it saw."""
     if prepared.seen is not None:
-        cloud = torch.from_numpy(normalize(prepared.rows[prepared.finite]))[None]
-        labels = labels[knn(cloud, cloud[:, prepared.seen], 1)[1].flatten()]
+        both = torch.from_numpy(normalize(np.r_[prepared.seen, prepared.rows[prepared.finite]]))
+        seen, cloud = both[None].tensor_split([len(prepared.seen)], dim=1)
+        labels = labels[knn(cloud, seen, 1)[1].flatten()]
     complete = torch.full((len(prepared.rows),), UNLABELLED)
     complete[torch.from_numpy(prepared.finite)] = labels
     return complete

@@ -21,7 +21,7 @@ from mv3dmae.engine.data import mix_seed, seeded
 from mv3dmae.errors import InputError, check_choice
 from mv3dmae.fileio import GLTF_SUFFIXES, read_points, read_rows
 from mv3dmae.fileio.columns import Extra, array_rows, in_model_units
-from mv3dmae.fileio.points import finite_rows
+from mv3dmae.fileio.points import MAX_COORDINATE, MESH_SUFFIXES, finite_rows
 from mv3dmae.fileio.voxels import VOXEL_SUFFIX, read_voxels
 from mv3dmae.models import BaseTask, Segmentor, VoxelTokenizer
 from mv3dmae.structures.geometry import TO_Y_UP, UpAxis
@@ -38,9 +38,9 @@ class Prepared(NamedTuple):
     Attributes:
         inputs: The model's `points` or `voxels`.
         up: The axis that was taken to point up.
-        rows: For a segmentation or a scene, all the input's points (N, 3); a scene's are z up.
+        rows: For a segmentation or a scene, the input's points or vertices (N, 3).
         finite: (N,), true for those that are numbers.
-        seen: For a shape, the indices among the finite points of those in `inputs`.
+        seen: For a shape, the points (M, 3) of `inputs` in the frame of `rows`.
         origin: For a scene, what was subtracted from its points (3,).
     """
 
@@ -70,14 +70,15 @@ class ShapeReader:
         self.mesh_points = tested_dataset(checkpoint).get("mesh_points", MESH_POINTS)
         sampled = [step.num_points for step in self.steps if isinstance(step, SamplePoints)]
         self.most_points = min(sampled, default=self.mesh_points)
+        if self.scenes or tested_dataset(checkpoint).get("type") == "PartFolder":
+            self.mesh_points = None  # These are trained on vertices.
 
     def _has(self, kind: type) -> bool:
         return any(isinstance(step, kind) for step in self.steps)
 
     def up_of(self, shape: Shape, up: UpAxis | None) -> UpAxis:
         """Return `up`, or else the axis that pointed up in the model's own files of this kind."""
-        is_gltf = isinstance(shape, str | Path) and Path(shape).suffix.lower() in GLTF_SUFFIXES
-        up = up or (self.gltf_up if is_gltf else self.up_axis)
+        up = up or (self.gltf_up if _suffix(shape) in GLTF_SUFFIXES else self.up_axis)
         check_choice("up axis", up, TO_Y_UP)
         return up
 
@@ -104,9 +105,13 @@ class ShapeReader:
             results["point_labels"] = np.arange(len(results["points"]))
             results = keep_points(results, shuffle_by_place(results["points"])[: self.most_points])
         inputs, seen = self._pack(results)
-        if self.labels_points:
-            return Prepared(inputs, up, rows[:, :3], finite, seen)
-        return Prepared(inputs, up)
+        if not self.labels_points:
+            return Prepared(inputs, up)
+        seen = rows[finite, :3][seen]
+        if self.mesh_points and not self.extra and _suffix(shape) in MESH_SUFFIXES:
+            rows = read_rows(Path(str(shape)), mesh_points=None)  # Samples were read until now.
+            finite = (np.abs(rows) < MAX_COORDINATE).all(1)
+        return Prepared(inputs, up, rows[:, :3], finite, seen)
 
     def _pack(self, results: Results) -> tuple[dict[str, Tensor], np.ndarray | None]:
         with seeded(mix_seed(0)):
@@ -115,8 +120,7 @@ class ShapeReader:
 
     def _rows(self, shape: Shape, name: object) -> np.ndarray:
         if isinstance(shape, str | Path):
-            count = None if self.scenes else self.mesh_points
-            return read_rows(Path(shape), mesh_points=count, extra=self.extra)
+            return read_rows(Path(shape), mesh_points=self.mesh_points, extra=self.extra)
         try:
             rows = array_rows(_as_array(shape), self.extra).astype(np.float64, order="C")
             if not len(rows):
@@ -148,3 +152,7 @@ def thinned_points(path: Path, up: UpAxis) -> np.ndarray:
 
 def _as_array(shape: Any) -> np.ndarray:
     return shape.detach().cpu().double().numpy() if isinstance(shape, Tensor) else np.asarray(shape)
+
+
+def _suffix(shape: Shape) -> str:
+    return Path(shape).suffix.lower() if isinstance(shape, str | Path) else ""

@@ -66,7 +66,7 @@ def open_checkpoint(model: Source) -> Checkpoint:
 def tested_dataset(checkpoint: Checkpoint) -> dict[str, Any]:
     """Return the config of the data set whose pipeline prepares the model's inputs."""
     loaders = (checkpoint["config"].get(f"{stage}_dataloader") for stage in ("test", "val"))
-    return (next(filter(None, loaders), {})).get("dataset", {})
+    return next((loader.get("dataset", {}) for loader in loaders if loader), {})
 
 
 def build_pipeline(checkpoint: Checkpoint) -> list[Any]:
@@ -98,7 +98,8 @@ def as_embedder(source: Source, pose: Pose | None, readout: str | None = None) -
     checkpoint = open_checkpoint(source)
     task, name = get_model(checkpoint), checkpoint["name"]
     tokenizer = getattr(task, "tokenizer", None)
-    if tokenizer is None or task.takes_scenes or getattr(tokenizer, "num_categories", 0):
+    needs_category = getattr(tokenizer, "num_categories", 0)
+    if tokenizer is None or task.takes_scenes or needs_category:
         raise InputError(f"{name}: this {type(task).__name__} gives no feature for a whole shape.")
     build_pipeline(checkpoint)
     config = checkpoint["config"]["model"]

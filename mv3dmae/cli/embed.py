@@ -1,6 +1,7 @@
 """Write a feature vector for each of your shapes."""
 
 import argparse
+import zipfile
 from pathlib import Path
 
 from mv3dmae.catalogue import DEFAULT_MODEL
@@ -25,11 +26,9 @@ def run(args: argparse.Namespace) -> None:
 
     check_suffix(args.out, ".npz")
     files, target = find_shapes(args.paths), args.out.resolve()
-    if any(path.resolve() == target for path in files):
-        with np.load(target) as earlier:
-            if "features" not in earlier:
-                raise InputError(f"{args.out} is one of the shapes; choose another --out.")
-        files = [path for path in files if path.resolve() != target]
+    if target.exists() and not holds_features(target):
+        raise InputError(f"{args.out} exists and is not this command's; choose another --out.")
+    files = [path for path in files if path.resolve() != target]
     args.out.parent.mkdir(parents=True, exist_ok=True)
     model = Inferencer(
         as_embedder(args.model or DEFAULT_MODEL, args.pose), precision=args.precision
@@ -42,3 +41,11 @@ def run(args: argparse.Namespace) -> None:
             with atomic_write(args.out) as file:
                 np.savez(file, paths=paths, features=vectors)
             note(f"Saved {args.out}: {len(paths)} features of length {vectors.shape[1]}.")
+
+
+def holds_features(path: Path) -> bool:
+    """Say whether replacing a file loses only what this command wrote."""
+    if not zipfile.is_zipfile(path):
+        return not path.stat().st_size
+    with zipfile.ZipFile(path) as archive:
+        return set(archive.namelist()) == {"paths.npy", "features.npy"}

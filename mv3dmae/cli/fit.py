@@ -24,7 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from mv3dmae.apis import fit
 
-    note(f"Reading the files as {args.up or 'z (glTF: y)'} up.")
     with listing_failures() as failures:
         with logs_to_stderr():
             report = fit(
@@ -37,6 +36,7 @@ def run(args: argparse.Namespace) -> None:
                 precision=args.precision,
                 failures=failures,
             )
+        note(f"Read the files as {report.up} up (glTF: {report.gltf_up}).")
         print(describe(report))
         print(f"Saved {args.out}: {len(report.classes)} classes, from {report.trained_on} shapes.")
 

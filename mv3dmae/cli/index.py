@@ -9,18 +9,19 @@ from .own_files import add_encoder_arguments, listing_failures
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--out", type=Path, required=True, metavar="INDEX", help="a new folder")
+    parser.add_argument("--prune", action="store_true", help="forget every file that is missing")
     add_encoder_arguments(parser, "any")
 
 
 def run(args: argparse.Namespace) -> None:
     from mv3dmae.apis import ShapeIndex
-    from mv3dmae.fileio.folders import find_shapes
+    from mv3dmae.fileio.folders import require_shapes
 
-    find_shapes([args.folder])  # A mistyped folder leaves no empty index behind.
+    require_shapes(args.folder)  # A mistyped folder leaves no empty index behind.
     options = {"model": args.model, "pose": args.pose, "up": args.up, "precision": args.precision}
     index = ShapeIndex.create(args.out, **options)
     with listing_failures() as failures:
-        changes = index.update(args.folder, up=args.up, failures=failures)
+        changes = index.update(args.folder, up=args.up, prune=args.prune, failures=failures)
         axis = args.up or f"{index.encoder.reader.up_axis} (glTF: {index.encoder.reader.gltf_up})"
         print(
             f"{args.out}: {changes.embedded} embedded, {changes.unchanged} unchanged, "

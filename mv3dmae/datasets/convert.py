@@ -43,11 +43,11 @@ def convert_s3dis(raw: Path, out: Path, test: Sequence[str] = ("Area_5",)) -> li
     if not rooms:
         raise InputError(f"{raw}: expected Area_N/ROOM/Annotations/CLASS_K.txt.")
     areas = sorted({folder.parents[1].name for folder in rooms.values()})
-    held_out = sorted({name.strip("/").replace("/", "_") for name in test})
+    held_out = layout.room_names(test)
     for name in held_out:
         check_choice("--test area or room", name, [*areas, *rooms])
     record = out / layout.HELD_OUT
-    if record.exists() and record.read_text(encoding="utf-8-sig").split() != held_out:
+    if record.exists() and layout.read_held_out(record) != held_out:
         raise InputError(f"{record} holds out other rooms, which runs rely on; use another folder.")
     _refuse_foreign(out, "s3dis", record)
     with atomic_write(record) as file:

@@ -1,6 +1,7 @@
 """A user's own scenes, with point labels or boxes."""
 
 import shutil
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -21,6 +22,8 @@ from mv3dmae.scene_support import import_mmdet3d
 from .scenes import SceneDataset
 
 INFO_FILE = "infos.pkl"
+# An outdated copy may still serve a running job, so it stays this long after it was last opened.
+KEEP_SECONDS = 14 * 24 * 3600
 
 
 @DATASETS.register_module()
@@ -52,7 +55,7 @@ class SceneFolder(SceneDataset):
 
     def open_sources(self, test: bool) -> list[Any]:
         infos, ids = self._converted("test" if test else "train"), range(len(self.classes))
-        described = {"classes": self.classes, "palette": [(0, 0, 0)] * len(ids)}
+        described: dict[str, Any] = {"classes": self.classes, "palette": [(0, 0, 0)] * len(ids)}
         described |= {"seg_valid_class_ids": tuple(ids), "seg_all_class_ids": tuple(ids)}
         datasets = import_mmdet3d("datasets")
         if self.annotations == "labels":
@@ -75,7 +78,9 @@ class SceneFolder(SceneDataset):
             infos = [self._convert(out, *pair) for pair in tqdm(pairs, "Scenes (once)", delay=1)]
             layout.write_infos(out / INFO_FILE, infos)
             for stale in set(out.parent.iterdir()) - {out}:
-                shutil.rmtree(stale, ignore_errors=True)
+                if time.time() - stale.stat().st_mtime > KEEP_SECONDS:
+                    shutil.rmtree(stale, ignore_errors=True)
+        out.touch()
         return out / INFO_FILE
 
     def _convert(self, out: Path, scan: Path, annotations: Path) -> layout.Info:

@@ -6,12 +6,16 @@ from typing import Any, ClassVar
 
 from torch.utils.data import Dataset
 
-from mv3dmae.errors import InputError, check_choice
-from mv3dmae.fileio.scene_layout import HELD_OUT, POINT_BYTES, is_named
+from mv3dmae.errors import InputError, check_choice, suggest
+from mv3dmae.fileio.scene_layout import HELD_OUT, POINT_BYTES, is_named, read_held_out
 from mv3dmae.registry import DATASETS, TRANSFORMS
 from mv3dmae.scene_support import import_mmdet3d
 
 from .splits import SPLITS, Listing, Shape, Split, cut_split
+
+SUNRGBD_TEST_FILE = "sunrgbd_infos_val.pkl"
+# Each sample loads its whole room, so without a limit an epoch would be quadratic in its points.
+MAX_SAMPLES_PER_SCENE = 1000
 
 
 class SceneDataset(Dataset[dict[str, Any]]):
@@ -58,7 +62,8 @@ class SceneDataset(Dataset[dict[str, Any]]):
             if not path.is_file():
                 raise self.missing(f"{path} is missing")
             share = path.stat().st_size / POINT_BYTES / (points_per_sample or float("inf"))
-            self.scenes += [scene.name] * (1 if self.test_mode else max(round(share), 1))
+            repeats = min(max(round(share), 1), MAX_SAMPLES_PER_SCENE)
+            self.scenes += [scene.name] * (1 if self.test_mode else repeats)
         if not self.scenes:
             raise self.missing(f"its '{split}' split has no scene")
         classes = list(source.metainfo["classes"])
@@ -133,13 +138,19 @@ them or as `mv3dmae create-data s3dis` makes them
     def open_sources(self, test: bool) -> list[Any]:
         record = self.root / HELD_OUT
         if record.is_file():
-            self.held_out = record.read_text(encoding="utf-8-sig").split()
+            self.held_out = read_held_out(record)
             files = sorted(path.name for path in self.root.glob("s3dis_infos_Area_*.pkl"))
         else:  # A partial copy would give a figure that looks like the benchmark's and is not.
             self.held_out = ["Area_5"]
             files = [f"s3dis_infos_Area_{n}.pkl" for n in ((5,) if test else (1, 2, 3, 4, 6))]
         kind = import_mmdet3d("datasets.s3dis_dataset")._S3DISSegDataset
-        return [self.open_rooms(kind, self.root / file) for file in files]
+        sources = [self.open_rooms(kind, self.root / file) for file in files]
+        if record.is_file():  # A mistyped room would be trained on.
+            rooms = [path.stem for path in self.root.glob("points/*.bin")]
+            for name in self.held_out:
+                if not any(is_named(room, [name]) for room in rooms):
+                    raise InputError(f"{record}: no area or room '{name}'. {suggest(name, rooms)}")
+        return sources
 
     def belongs(self, name: str, test: bool) -> bool:
         return is_named(name, self.held_out) == test
@@ -161,7 +172,7 @@ class SUNRGBD(SceneDataset):
         self,
         *,
         train_files: Sequence[str] = ("sunrgbd_infos_train.pkl",),
-        test_file: str = "sunrgbd_infos_val.pkl",
+        test_file: str = SUNRGBD_TEST_FILE,
         **dataset: Any,
     ) -> None:
         self.train_files, self.test_file = train_files, test_file

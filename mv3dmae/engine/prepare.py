@@ -8,6 +8,7 @@ from typing import Any
 
 from mmengine.config import Config
 
+from mv3dmae.datasets.scenes import SUNRGBD_TEST_FILE
 from mv3dmae.errors import InputError
 from mv3dmae.registry import DATASETS, MODELS
 
@@ -62,6 +63,11 @@ def check_held_out_photos(teacher: Mapping[str, Any] | None, cfg: Config) -> Non
                 )
 
 
+def reads_test_file(dataset: Mapping[str, Any]) -> bool:
+    """Say whether a scene data set's config lists its test file among those to train on."""
+    return dataset.get("test_file", SUNRGBD_TEST_FILE) in dataset.get("train_files", ())
+
+
 def _complete_stage(cfg: Config, stage: str) -> None:
     keys = stage_keys(stage)
     unset = [key for key in keys if cfg.get(key) is None]
@@ -87,6 +93,8 @@ def _apply_protocol(cfg: Config) -> None:
     train, val = datasets.get("train"), datasets.get("val")
     if train and train.split == "test":
         raise InputError("train_dataloader reads the test split.")
+    if train and (test := datasets.get("test")) and test.split == "test" and reads_test_file(train):
+        raise InputError("train_files holds the test file; score it as split='trainval'.")
     if not (train and val):
         return
     if cfg.get("select_on_test"):

@@ -23,7 +23,7 @@ from mv3dmae.models.state import part_of
 from .checkpoint import find_checkpoint, read_checkpoint, to_plain, write_checkpoint
 from .environment import current_device, init_distributed, reuse_freed_memory, versions
 from .hand_over import load_whole, model_changes, read_earlier_stage, start_from
-from .prepare import check_held_out_photos, prepare_config
+from .prepare import check_held_out_photos, prepare_config, reads_test_file
 from .resume import resume_run, resume_source, sole_use, training_state
 from .teaching import TeacherHook
 
@@ -142,6 +142,7 @@ class Runner(mmengine.runner.Runner):
     def _train(self, resume: bool | str) -> nn.Module:
         source = resume_source(Path(self.work_dir), resume)
         loop = self.train_loop
+        self.test_split_seen |= reads_test_file(self.cfg.train_dataloader.dataset)
         if self.val_loop and hasattr(self.task, "head"):
             self._check_classes(self.dataset_meta["classes"], self.val_dataloader, "training data")
         self.optim_wrapper = self.build_optim_wrapper(self.optim_wrapper)

@@ -1,5 +1,6 @@
 """Metrics that count every sample once, on any number of ranks."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -47,7 +48,9 @@ class SampleMetric(BaseMetric):
 
     def process(self, data_batch: Any, data_samples: Sequence[Record]) -> None:
         for sample in data_samples:
-            self.results.append({k: sample[k] for k in ("sample_idx", *self.fields) if k in sample})
+            kept = {k: sample[k] for k in ("sample_idx", *self.fields) if k in sample}
+            # A tensor from a loader's worker holds a file descriptor for as long as it lives.
+            self.results.append(copy.deepcopy(kept))
 
     def evaluate(self, size: int) -> dict[str, float]:
         metrics = self.compute_metrics(gather_in_order(self.results, size))

@@ -57,12 +57,15 @@ class SceneAP(SampleMetric):
         assert self.dataset_meta is not None
         classes = self.dataset_meta["classes"]
         present = np.unique(np.concatenate([r["eval_ann_info"]["gt_labels_3d"] for r in results]))
+        present = present[present >= 0]  # mmdet3d's mark of a box of no chosen class.
         if not len(present):
             raise InputError("No scene of this split has a box, so there is nothing to score.")
         pairs = []
         for truth, found in ([record[field] for field in self.fields] for record in results):
             # One box of an absent class would make mmdet3d's mean NaN.
             kept = np.isin(found["labels_3d"].numpy(), present)
+            known = np.asarray(truth["gt_labels_3d"]) >= 0
+            truth = {key: truth[key][known] for key in ("gt_bboxes_3d", "gt_labels_3d")}
             pairs.append((truth, {key: values[kept] for key, values in found.items()}))
         metric = import_mmdet3d("evaluation").IndoorMetric(prefix="scenes")
         metric.dataset_meta = {"classes": classes}

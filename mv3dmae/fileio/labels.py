@@ -35,7 +35,8 @@ def read_point_labels(path: Path, classes: Sequence[str], count: int) -> np.ndar
 
 def read_boxes(path: Path, classes: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Read boxes (K, 7) and labels (K,) from rows of `BOX_COLUMNS`; there may be none."""
-    boxes, labels, order = [], [], list(range(len(BOX_COLUMNS)))
+    boxes: list[list[float]] = []
+    labels, order = [], list(range(len(BOX_COLUMNS)))
     for number, cells in _rows(path):
         names = [cell.lower() for cell in cells]
         if sorted(names) == sorted(BOX_COLUMNS):

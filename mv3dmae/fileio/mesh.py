@@ -71,7 +71,8 @@ def _ply_records(metadata: dict[str, Any]) -> np.ndarray:
         raise InputError("of the mesh formats, only PLY gives colours and normals")
     data = metadata["_ply_raw"]["vertex"]["data"]
     if isinstance(data, dict):  # As trimesh gives a text file.
-        return np.rec.fromarrays([column.ravel() for column in data.values()], names=list(data))
+        layout = [(name, column.dtype) for name, column in data.items()]
+        return np.rec.fromarrays([column.ravel() for column in data.values()], layout)
     return data
 
 

@@ -3,6 +3,7 @@
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,9 @@ SHAPE_SUFFIXES = POINT_SUFFIXES | {".bin", VOXEL_SUFFIX}
 
 # About 100 million points as text. Files are read whole, so the limit protects memory.
 MAX_FILE_BYTES = 4 * 2**30
+# Some scanners mark a missing return with the largest float, where others write NaN.
+MAX_COORDINATE = 1e30
+NO_SHAPES = f"holds no {' '.join(sorted(SHAPE_SUFFIXES))} file"
 NPZ_KEYS = ("points", "xyz", "pos", "coord", "pc")
 
 
@@ -69,9 +73,9 @@ def read_rows(
 
 def finite_rows(rows: np.ndarray, source: object) -> np.ndarray:
     """Mark (N,) the rows with no NaN or infinity, and log how many others `source` has."""
-    if np.isfinite(rows).all():
+    if rows.min() > -MAX_COORDINATE and rows.max() < MAX_COORDINATE:
         return np.ones(len(rows), bool)
-    finite = np.isfinite(rows).all(axis=1)
+    finite = (np.abs(rows) < MAX_COORDINATE).all(axis=1)
     if not finite.any():
         raise InputError(f"{source}: every point has a missing, NaN or infinite coordinate")
     message = "%s: dropped %d of %d points with NaN or infinite coordinates"
@@ -80,6 +84,9 @@ def finite_rows(rows: np.ndarray, source: object) -> np.ndarray:
 
 
 def _read(path: Path, mesh_points: int | None, extra: Extra | None) -> np.ndarray:
+    if path.is_dir():
+        next(path.iterdir(), None)  # Names the cause, if the folder is closed.
+        raise InputError(NO_SHAPES)
     suffix = path.suffix.lower()
     if suffix not in SHAPE_SUFFIXES:
         raise InputError(f"unknown format; use one of {' '.join(sorted(SHAPE_SUFFIXES))}")
@@ -118,6 +125,7 @@ def _load_npy(path: Path) -> np.ndarray:
 
 
 def _load_npz(path: Path) -> np.ndarray:
+    file: Any  # NumPy 1's annotations ask for a text file.
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         keys = [key for key in NPZ_KEYS if key in archive.files] or archive.files
         if len(keys) != 1:

@@ -16,6 +16,16 @@ POINT_BYTES = 4 * POINT_COLUMNS
 HELD_OUT = "held_out.txt"
 
 
+def room_names(given: Iterable[str]) -> list[str]:
+    """Spell areas and rooms, such as `Area_6/office_2`, as their files are named."""
+    names = (name.replace("\\", "/").strip().strip("/").replace("/", "_") for name in given)
+    return sorted(set(names) - {""})
+
+
+def read_held_out(record: Path) -> list[str]:
+    return room_names(record.read_text(encoding="utf-8-sig").splitlines())
+
+
 def is_named(room: str, names: Iterable[str]) -> bool:
     """Say whether a room such as `Area_5_office_1` is one of `names`, or in such an area."""
     return not {room, "_".join(room.split("_")[:2])}.isdisjoint(names)

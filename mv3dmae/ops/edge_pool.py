@@ -59,8 +59,8 @@ class _PoolEdges(torch.autograd.Function):
         offset, slope = ((g / index.size).float().numpy() for g in (grads[1], 2 * grads[2]))
         to_sources, to_centres = np.zeros_like(sources), np.zeros_like(centres)
         to_weight = np.zeros((len(index), *weight.shape), np.float32)
-        each = (sources, centres, index, values, winners, grads[0].contiguous().numpy())
-        each += (to_sources, to_centres, to_weight)
+        each = [sources, centres, index, values, winners, grads[0].contiguous().numpy()]
+        each += [to_sources, to_centres, to_weight]
         with single_threaded_blas():
             run_sliced(
                 lambda s: _backward(weight, offset, slope, *(x[s] for x in each)), len(index)

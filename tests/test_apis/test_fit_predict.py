@@ -2,6 +2,7 @@ import json
 import shutil
 from pathlib import Path
 
+import layouts
 import numpy as np
 import pytest
 import tiny
@@ -137,8 +138,8 @@ def test_no_output_replaces_a_users_own_file(encoder, shapes):
     shutil.copy(encoder, "trained.pth")
     with pytest.raises(InputError, match="not a fitted model"):
         fit(shapes, "trained.pth", model=encoder)
-    np.savez("shapes/cloud.npz", chair())
-    with pytest.raises(SystemExit, match="is one of the shapes"):
+    np.savez("shapes/cloud.npz", points=chair(), features=np.ones(3))
+    with pytest.raises(SystemExit, match="exists and is not this command"):
         command("embed", shapes, "--out", "shapes/cloud.npz", "--model", encoder)
     with pytest.raises(InputError, match="two or more classes"):
         fit(shapes / "chair", "m.pth", model=encoder)
@@ -178,6 +179,49 @@ def test_own_parts_need_only_a_config(capfd):
     assert result["labels"][3] == -1 and result["names"] == ["foot", "shade"]
     assert np.mean(np.equal(result["labels"], names == "Shade")) > 0.85
     assert len(trimesh.load("out/7.xyz.pred.ply", process=False).vertices) == 300
+
+
+def test_a_mesh_gets_a_part_label_for_each_vertex():
+    cfg = tiny.shrink(tiny.SEGMENTOR, generated=False)
+    layouts.shapenetpart(Path(cfg.train_dataloader.dataset.data_root))
+    Runner.from_cfg(cfg).train()
+    mesh = trimesh.creation.icosphere(1)
+    mesh.export("ball.off")
+    (result,) = Inferencer("run")("ball.off")
+    np.testing.assert_allclose(result.points, mesh.vertices, atol=1e-6)
+    assert len(result.pred_pts_seg.pts_semantic_mask) == 42
+
+
+def test_copies_in_other_formats_and_predictions_are_not_held_out(encoder, shapes):
+    Path("shapes/chair/text").mkdir()
+    for path in list(shapes.glob("chair/*.npy")):
+        np.savetxt(f"shapes/chair/text/scan{path.stem}.xyz", np.load(path) * 1000, "%.3f")
+    trimesh.PointCloud(chair()).export("shapes/table/0.npy.pred.ply")
+    report = fit(shapes, "m.pth", model=encoder, up="z")
+    assert report.confusion.sum(1).tolist() == [6, 6, 6]
+    assert fit(shapes, "n.pth", model="m.pth").up == "z" != fit(shapes, "m.pth", model=encoder).up
+
+
+def test_a_split_of_unknown_name_is_no_class(encoder, shapes):
+    shutil.copytree(shapes, "split/train")
+    shutil.copytree(shapes, "split/eval")
+    with pytest.raises(InputError, match="eval: looks like a split"):
+        fit("split", "m.pth", model=encoder)
+
+
+def test_odd_inputs_fail_alone_and_sentinels_are_dropped(encoder, shapes):
+    Path("empty").mkdir()
+    Path("shapes/null.gltf").write_text('{"buffers": [{"uri": null}]}')
+    Path("shapes/null.bin").touch()
+    model, failures = Inferencer(encoder), []
+    assert len(model(["empty", shapes], failures=failures)) == 18
+    assert [str(error).split(":")[0] for error in failures] == [
+        "empty",
+        "shapes/null.bin",
+        "shapes/null.gltf",
+    ]
+    marked = np.r_[chair(), np.full((2, 3), np.finfo(float).max)]
+    np.testing.assert_array_equal(model.prepare(marked), model.prepare(chair()))
 
 
 def test_a_format_1_fitted_model_still_opens():

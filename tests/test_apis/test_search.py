@@ -86,6 +86,29 @@ def test_an_index_keeps_its_model_and_spares_other_folders(encoder, shapes):
         ShapeIndex("index")
 
 
+def test_an_index_spares_a_checkpoint_that_has_its_encoders_name(encoder):
+    Path("run").mkdir()
+    shutil.copy(encoder, "run/encoder.pth")
+    with pytest.raises(InputError, match="is not an index"):
+        ShapeIndex.create("run", model=encoder)
+    ShapeIndex.create("index", model=encoder)
+    Path("index/shapes.sqlite").unlink()  # As a kill between its two files leaves it.
+    assert ShapeIndex.create("index", model=encoder).pose == "any"
+
+
+def test_an_index_follows_a_move_and_remembers_the_up_axis(encoder, shapes):
+    ShapeIndex.create("index", model=encoder, pose="upright").update(shapes, up="x")
+    np.save("shapes/lamp.npy", generate_shape("lamp", 1500, 0))
+    index = ShapeIndex("index")
+    assert index.update(shapes) == (1, 18, 0)
+    (found,) = ShapeIndex("index").search("shapes/lamp.npy", k=99)
+    assert {found.up, *(match.up for match in found.matches)} == {"x"}
+    shapes.rename("moved")
+    Path("moved/lamp.npy").unlink()
+    assert index.update("moved") == (18, 0, 18)
+    assert index.update("moved", prune=True) == (0, 18, 1)
+
+
 def test_a_killed_run_keeps_what_it_had_done(encoder, shapes):
     index = ShapeIndex.create("index", model=encoder)
     last = Path("shapes/table/9.txt")

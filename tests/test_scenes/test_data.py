@@ -14,7 +14,7 @@ from tiny import CLASSIFIER, ROOT, command, write_config
 
 from mv3dmae import scene_support
 from mv3dmae.datasets.convert import S3DIS_CLASSES
-from mv3dmae.engine import load_config
+from mv3dmae.engine import Runner, load_config
 from mv3dmae.engine.data import seeded
 from mv3dmae.errors import InputError
 from mv3dmae.evaluation import SceneAP, SceneIoU
@@ -188,3 +188,27 @@ def test_object_tasks_never_import_mmdet3d():
     )
     run = [sys.executable, "-c", code, write_config(CLASSIFIER)]
     assert subprocess.run(run, cwd=ROOT, check=False).returncode == 0
+
+
+def test_held_out_rooms_are_read_as_typed_and_must_exist():
+    scenes.prepare(scenes.ROOMS)
+    record = Path("data/s3dis/held_out.txt")
+    record.write_bytes(b"\xef\xbb\xbfArea_2/office_1 \r\n\r\nArea_3\\office_10\r\n")
+    assert dataset(scenes.ROOMS, "test").scenes == ["Area_2_office_1", "Area_3_office_10"]
+    record.write_text("Area_2/ofice_1")
+    with pytest.raises(InputError, match="Did you mean 'Area_2_office_1'"):
+        dataset(scenes.ROOMS, "train")
+
+
+def test_training_on_the_test_file_is_refused():
+    scenes.prepare(scenes.BOXES)
+    options = {"train_dataloader.dataset.train_files": ["sunrgbd_infos_val.pkl"]}
+    with pytest.raises(InputError, match="train_files holds the test file"):
+        Runner.from_cfg(scenes.small(scenes.BOXES, options))
+
+
+def test_a_metric_keeps_no_tensor_of_a_loaders_worker():
+    metric, boxes = SceneAP(), torch.ones(2, 7).share_memory_()
+    metric.process(None, [{"sample_idx": 0, "eval_ann_info": {"gt_bboxes_3d": boxes}}])
+    kept = metric.results[0]["eval_ann_info"]["gt_bboxes_3d"]
+    assert kept.equal(boxes) and not kept.is_shared()

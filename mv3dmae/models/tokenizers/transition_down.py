@@ -55,7 +55,8 @@ class TransitionDown(nn.Module):
 
     def pool_fused(self, level: PointLevel, centres: Tensor, index: Tensor) -> Tensor:
         """The same as `pool`, with both norms applied to points and not to edges."""
-        first_norm, _, linear, last_norm = self.mlp
+        layers: Any = self.mlp
+        first_norm, _, linear, last_norm = layers
         origin = level.points[:, :1]  # Keeps the differences below from cancelling.
         sources = self.feature_linear(level.features) + self.offset_linear(level.points - origin)
         anchors = self.offset_linear(centres - origin)

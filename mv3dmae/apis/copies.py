@@ -1,0 +1,55 @@
+"""Telling which labelled files hold the same shape."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.spatial import KDTree
+from sklearn.neighbors import NearestNeighbors
+
+from .class_folders import Labelled
+
+CANDIDATES = 3
+# At unit radius: what saving with four digits, and then the canonical grid, can move a point by.
+SAME_PLACE = 0.004
+SAME_SHARE = 0.9
+
+
+def first_of_each_shape(
+    files: Sequence[Labelled], clouds: Sequence[np.ndarray], features: np.ndarray
+) -> np.ndarray:
+    """Mark (n,) the files that copy no earlier one of their class.
+
+    Args:
+        files: A name in another format is a copy if it is in the same folder or looks alike.
+        clouds: Each file's canonical points (N, 3); nearly the same ones are a copy.
+        features: (n, F), to find which files look alike.
+    """
+    shapes = DisjointSet(range(len(files)))
+    first_named: dict[object, int] = {}
+    for i, file in enumerate(files):
+        shapes.merge(i, first_named.setdefault(file.path.with_suffix(""), i))
+    for i, j, closest in _lookalikes(files, features):
+        a, b = files[i].path, files[j].path
+        converted = a.stem == b.stem and a.suffix != b.suffix and closest
+        if converted or (_covers(clouds[i], clouds[j]) and _covers(clouds[j], clouds[i])):
+            shapes.merge(i, j)
+    return np.isin(np.arange(len(files)), [min(members) for members in shapes.subsets()])
+
+
+def _lookalikes(files: Sequence[Labelled], features: np.ndarray) -> Iterator[tuple[int, int, bool]]:
+    """Yield each file with those of its class that look most like it, the closest marked."""
+    by_class = defaultdict(list)
+    for i, file in enumerate(files):
+        by_class[file.label].append(i)
+    for members in by_class.values():
+        if count := min(CANDIDATES, len(members) - 1):
+            centred = features[members] - features[members].mean(0)
+            nearest = NearestNeighbors(n_neighbors=count).fit(centred).kneighbors()[1]
+            for (i, rank), j in np.ndenumerate(nearest):
+                yield members[i], members[j], rank == 0
+
+
+def _covers(a: np.ndarray, b: np.ndarray) -> bool:
+    return bool(len(a)) and np.mean(KDTree(a).query(b[::8])[0] < SAME_PLACE) >= SAME_SHARE
