@@ -53,7 +53,8 @@ def summarize(record: Record) -> str:
         return f"{record['label']} ({record['score']:.2f})"
     if "labels" in record:
         names = dict(enumerate(record.get("names", ()))) | {-1: "not finite"}
-        counts: list[tuple[int, int]] = Counter(record["labels"]).most_common()
+        labels: list[int] = record["labels"]
+        counts = Counter(labels).most_common()
         return ", ".join(f"{names.get(label, f'part {label}')}: {n} points" for label, n in counts)
     if "boxes" in record:
         return ", ".join(map(summarize, record["boxes"])) or "no boxes"

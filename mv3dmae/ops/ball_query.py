@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from .neighbours import check_clouds, squared_distances
-from .threads import run_sliced, runs_kernels
+from .routes import gpu_kernels, index_operator
+from .threads import run_sliced
 
 # Distances computed at once, so that they vectorise and a full ball still stops early.
 SCAN_BLOCK = 256
@@ -28,8 +29,12 @@ def ball_query(queries: Tensor, points: Tensor, radius: float, k: int) -> Tensor
         Indices into `points` (B, M, k).
     """
     check_clouds(queries, points, k)
-    search = _search_scan if runs_kernels(points) else _search_dense
-    return search(queries.float(), points.float(), radius**2, k)
+    return _search(queries.float(), points.float(), radius**2, k)
+
+
+def _fill_up(index: Tensor, count: int) -> Tensor:
+    """Replace `count`, which marks an empty slot, with the ball's first point or else point 0."""
+    return index.where(index < count, index[..., :1] % count)
 
 
 def _search_dense(queries: Tensor, points: Tensor, limit: float, k: int) -> Tensor:
@@ -40,7 +45,7 @@ def _search_dense(queries: Tensor, points: Tensor, limit: float, k: int) -> Tens
     index = torch.nn.functional.pad(
         torch.cat(found, dim=1).long(), (0, max(k - count, 0)), value=count
     )
-    return index.where(index < count, index[..., :1] % count)
+    return _fill_up(index, count)
 
 
 def _search_scan(queries: Tensor, points: Tensor, limit: float, k: int) -> Tensor:
@@ -74,3 +79,10 @@ def _scan(queries: np.ndarray, columns: np.ndarray, limit: np.float32, index: np
                 if filled == k:
                     break
             found[filled:] = found[0]
+
+
+@index_operator("ball_query", exported=_search_dense)
+def _search(queries: Tensor, points: Tensor, limit: float, k: int) -> Tensor:
+    if kernels := gpu_kernels(points):
+        return _fill_up(kernels.search_ball(queries, points, limit, k), points.shape[1])
+    return (_search_scan if points.is_cpu else _search_dense)(queries, points, limit, k)

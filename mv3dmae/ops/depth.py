@@ -8,7 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .threads import run_sliced, runs_kernels
+from .routes import runs_kernels
+from .threads import run_sliced
 
 
 class DepthGrid(NamedTuple):

@@ -8,9 +8,12 @@ import torch
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from .threads import run_sliced, runs_kernels
+from .routes import gpu_kernels, index_operator
+from .threads import run_sliced
 
-# The most pairwise distances held at once off the CPU: 256 MB.
+# The Triton kernel keeps its candidates in registers.
+MAX_KERNEL_NEIGHBOURS = 128
+# The most pairwise distances that torch's own operations hold at once: 256 MB.
 MAX_PAIRS = 2**26
 # On a CPU, scanning up to this many points beats building and walking a tree.
 MAX_SCANNED_POINTS = 4096
@@ -53,12 +56,9 @@ def knn(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """
     check_clouds(queries, points, k)
     queries, points = queries.float(), points.float()
-    search = _search_dense
-    if runs_kernels(points):
-        search = _search_scan if points.shape[1] <= MAX_SCANNED_POINTS else _search_tree
     found = min(k, points.shape[1])
     # The search needs finite numbers; the distances below come from the real ones.
-    index = search(queries.detach().nan_to_num(), points.detach().nan_to_num(), found)
+    index = _search(queries.detach().nan_to_num(), points.detach().nan_to_num(), found)
     index = torch.cat([index, index[..., -1:].expand(-1, -1, k - found)], dim=-1)
     offsets = queries[:, :, None] - gather_points(points, index)
     return offsets.square().sum(-1), index
@@ -150,3 +150,13 @@ def squared_distances(queries: Tensor, points: Tensor) -> Iterator[Tensor]:
             offset = chunk[..., axis, None] - columns[axis]
             squared.addcmul_(offset, offset)
         yield squared
+
+
+@index_operator("knn", exported=_search_dense)
+def _search(queries: Tensor, points: Tensor, k: int) -> Tensor:
+    if k <= MAX_KERNEL_NEIGHBOURS and (kernels := gpu_kernels(points)):
+        return kernels.search_nearest(queries, points, k)
+    if not points.is_cpu:
+        return _search_dense(queries, points, k)
+    search = _search_scan if points.shape[1] <= MAX_SCANNED_POINTS else _search_tree
+    return search(queries, points, k)

@@ -5,7 +5,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .threads import run_sliced, runs_kernels
+from .routes import gpu_kernels, index_operator
+from .threads import run_sliced
 
 # On a CPU, points are updated in buckets of near ones, and a bucket out of reach is passed over.
 BUCKET = 128
@@ -27,8 +28,7 @@ def furthest_point_sample(points: Tensor, k: int) -> Tensor:
     """
     if points.ndim != 3 or points.shape[1] == 0 or points.shape[2] != 3 or k < 1:
         raise ValueError(f"Cannot choose {k} points from clouds of shape {tuple(points.shape)}.")
-    sample = _sample_on_cpu if runs_kernels(points) else _sample_batched
-    index = sample(points.float().nan_to_num(), min(k, points.shape[1]))
+    index = _choose(points.float().nan_to_num(), min(k, points.shape[1]))
     return index[:, torch.arange(k, device=points.device) % index.shape[1]]
 
 
@@ -116,3 +116,10 @@ def _sample(cloud: np.ndarray, order: np.ndarray, chosen: np.ndarray) -> None:
                 for i in range(BUCKET):
                     first = min(first, names[b, i] if bits[b, i] == top else np.int32(len(cloud)))
         chosen[step] = first
+
+
+@index_operator("furthest_point_sample", exported=_sample_batched)
+def _choose(points: Tensor, k: int) -> Tensor:
+    if kernels := gpu_kernels(points):
+        return kernels.sample_farthest(points, k)
+    return (_sample_on_cpu if points.is_cpu else _sample_batched)(points, k)

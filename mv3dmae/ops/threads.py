@@ -9,11 +9,6 @@ import torch
 from threadpoolctl import ThreadpoolController
 
 
-def runs_kernels(tensor: torch.Tensor) -> bool:
-    """Say whether the numba kernels can serve; an exported graph needs torch's own operations."""
-    return tensor.device.type == "cpu" and not torch.compiler.is_exporting()
-
-
 def run_sliced(kernel: Callable[[slice], None], count: int) -> None:
     """Call `kernel` on slices that together cover `range(count)`, in parallel."""
     workers = min(torch.get_num_threads(), count)

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mv3dmae.ops import furthest_point_sample, gather_points, knn, pool_edges
-from mv3dmae.ops.threads import runs_kernels
+from mv3dmae.ops.routes import runs_kernels
 from mv3dmae.structures import PointLevel
 
 

@@ -3,6 +3,7 @@ _base_ = "simple3d_deit-base-detr_1xb8-coslr-1080e_sunrgbd.py"
 # A check that a small detector can fit a few scenes. It scores the scenes that it trains on.
 model = dict(
     pretrained="timm/deit_tiny_patch16_224.fb_in1k",
+    num_points=50_000,  # All of them, so that a scene has the same queries at every step.
     tokenizer=dict(
         num_centres=512,
         radius=0.2,
@@ -29,5 +30,5 @@ val_dataloader = val_cfg = val_evaluator = None
 optim_wrapper = dict(optimizer=dict(lr=2e-3, weight_decay=0.01))
 param_scheduler = [dict(type="WarmupCosineLR", warmup=0.05, by_epoch=False)]
 auto_scale_lr = dict(base_batch_size=4)
-train_cfg = dict(max_epochs=500)
+train_cfg = dict(max_epochs=300)
 default_hooks = dict(checkpoint=dict(interval=50), logger=dict(interval=4))
