@@ -82,10 +82,12 @@ def fit(
         up: The axis that points up in the files; by default as in the encoder's own data.
         pose: What is known of the shapes' poses: `upright`, `any` or `fixed`.
         finetune_epochs: Then train the whole model for this long.
-        precision: `auto`, `bf16` or `fp32`.
+        precision: `auto`, `bf16`, `fp32` or `int8`.
         failures: If given, collects the errors of unusable files, which are passed over.
     """
     folder, out = Path(folder).expanduser(), Path(out).expanduser()
+    if finetune_epochs and precision == "int8":
+        raise InputError("int8 is for inference; fine-tune with another precision.")
     _check_target(out)
     files, loose = list_labelled(folder)
     _training_classes(files, folder)

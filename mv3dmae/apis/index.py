@@ -65,7 +65,7 @@ class ShapeIndex:
 
     Args:
         path: The folder, which `create` makes.
-        precision: `auto`, `bf16` or `fp32`.
+        precision: `auto`, `bf16`, `fp32` or `int8`.
 
     Attributes:
         model_name, pose: What it was made with.
@@ -95,7 +95,7 @@ class ShapeIndex:
             model: A named model or any checkpoint.
             pose: What is known of the shapes' poses; by default nothing, which is `any`.
             up: The axis that points up in the files. Later files and queries follow those indexed.
-            precision: `auto`, `bf16` or `fp32`.
+            precision: `auto`, `bf16`, `fp32` or `int8`.
         """
         path = Path(path).expanduser()
         if (path / TABLE).exists():

@@ -38,7 +38,7 @@ class Inferencer:
     Args:
         model: A named model, a checkpoint or a work directory.
         device: By default a GPU if there is one.
-        precision: `auto`, `bf16` or `fp32`.
+        precision: `auto`, `bf16`, `fp32` or `int8`.
 
     Attributes:
         model: The task, in evaluation mode.

@@ -34,8 +34,12 @@ def run(args: argparse.Namespace) -> None:
     shape = torch.rand(1, count, getattr(tokenizer, "in_channels", 3))
     if isinstance(tokenizer, VoxelTokenizer):
         shape = torch.ones(1, *[tokenizer.grid_size] * 3)
-    # The counter does not see inside fused attention.
-    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
+    # The counter sees inside neither fused attention nor the layers that run without gradients.
+    with (
+        torch.enable_grad(),
+        sdpa_kernel(SDPBackend.MATH),
+        FlopCounterMode(display=False) as counter,
+    ):
         model(shape, [ShapeSample(gt_label=0)], mode="tensor" if model.takes_scenes else "predict")
     flops = counter.get_flop_counts()
     parts = {f"{type(model).__name__}.{name}": part for name, part in model.named_children()}

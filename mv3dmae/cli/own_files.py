@@ -22,7 +22,7 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("x", "y", "z"),
         help="the axis that points up in the files; default: the model's, else z (y for glTF)",
     )
-    parser.add_argument("--precision", choices=("auto", "bf16", "fp32"), default="auto")
+    parser.add_argument("--precision", choices=("auto", "bf16", "fp32", "int8"), default="auto")
 
 
 def add_encoder_arguments(parser: argparse.ArgumentParser, default_pose: str) -> None:

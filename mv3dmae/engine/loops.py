@@ -1,6 +1,5 @@
 """The training and evaluation loops."""
 
-import math
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import torch
@@ -8,10 +7,11 @@ from mmengine.dist import broadcast, get_rank
 from mmengine.runner import BaseLoop, EpochBasedTrainLoop
 from torch import nn
 
-from mv3dmae.errors import TrainingError
 from mv3dmae.registry import LOOPS
 
 from .data import build_loader, mix_seed
+from .environment import current_device
+from .step_figures import StepFigures
 from .svm_probe import SVMProbe
 from .teaching import AgreementProbe
 from .voting_probe import VotingProbe
@@ -43,6 +43,10 @@ class TrainLoop(EpochBasedTrainLoop):
         loader = build_loader(dataloader, train_seed=runner.seed, accumulate=runner.accumulate)
         super().__init__(runner, loader, max_epochs, val_begin, val_interval)
         self.batches: Any = loader.batch_sampler
+        # On a GPU a step's figures are read once the next is queued, so that it never runs dry.
+        self.lag = int(current_device().type == "cuda")
+        self.unread: list[StepFigures] = []
+        self.figures: dict[str, float] = {}
 
     def continue_from(self, step: int, seed: int) -> None:
         """Move to just after `step` steps of the run that had this `seed`."""
@@ -78,14 +82,14 @@ class TrainLoop(EpochBasedTrainLoop):
         self.runner.call_hook("before_train_iter", batch_idx=idx, data_batch=data_batch)
         torch.manual_seed(mix_seed(self.runner.seed, self.iter, get_rank()))
         outputs = self.runner.model.train_step(data_batch, optim_wrapper=self.runner.optim_wrapper)
-        if not math.isfinite(loss := outputs["loss"].item()):
-            names = ", ".join(str(sample.get("name")) for sample in data_batch["data_samples"])
-            raise TrainingError(
-                f"The loss is {loss} at step {self.iter + 1} (epoch {self.epoch + 1}; shapes "
-                f"{names}). Stopped without saving; earlier checkpoints are intact."
-            )
+        outputs |= getattr(self.runner.optim_wrapper, "figures", {})
+        names = ", ".join(str(sample.get("name")) for sample in data_batch["data_samples"])
+        place = f"step {self.iter + 1} (epoch {self.epoch + 1}; shapes {names})"
+        self.unread.append(StepFigures(outputs, place))
+        while len(self.unread) > (self.lag if idx + 1 < len(self.batches) else 0):
+            self.figures = self.unread.pop(0).read()
         self.runner.call_hook(
-            "after_train_iter", batch_idx=idx, data_batch=data_batch, outputs=outputs
+            "after_train_iter", batch_idx=idx, data_batch=data_batch, outputs=self.figures
         )
         self._iter += 1
 

@@ -5,14 +5,28 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from mmengine.optim import DefaultOptimWrapperConstructor, _ParamScheduler
-from torch import nn
+from mmengine.optim import DefaultOptimWrapperConstructor, OptimWrapper, _ParamScheduler
+from torch import Tensor, nn
 
 from mv3dmae.errors import InputError, check_choice
 from mv3dmae.models.state import part_of
-from mv3dmae.registry import OPTIM_WRAPPER_CONSTRUCTORS, PARAM_SCHEDULERS
+from mv3dmae.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIM_WRAPPERS, PARAM_SCHEDULERS
 
 NO_DECAY = ("cls_token", "mask_token", "pos_embed", "smoothing")
+
+
+@OPTIM_WRAPPERS.register_module()
+class QueuedOptimWrapper(OptimWrapper):
+    """Leaves the gradient's norm on its device, in `figures`; mmengine's waits to read it."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.figures: dict[str, Tensor] = {}
+
+    def _clip_grad(self) -> None:
+        weights = [p for group in self.optimizer.param_groups for p in group["params"]]
+        if (norm := self.clip_func(weights, **self.clip_grad_kwargs)) is not None:
+            self.figures = {self.grad_name: norm}
 
 
 @OPTIM_WRAPPER_CONSTRUCTORS.register_module()

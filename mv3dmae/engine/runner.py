@@ -1,5 +1,6 @@
 """mmengine's Runner, with safe checkpoints, CPU ranks and a record of each result."""
 
+import copy
 from collections import Counter
 from functools import cached_property
 from pathlib import Path
@@ -13,16 +14,18 @@ from mmengine.hooks import Hook
 from mmengine.model import MMDistributedDataParallel
 from torch import nn
 
-from mv3dmae.errors import InputError, TrainingError, suggest
+from mv3dmae.errors import InputError, TrainingError, check_choice, suggest
 from mv3dmae.fileio.atomic import write_json
 from mv3dmae.models import BaseTask, Embedder
 from mv3dmae.models.layers import BlockStack
 from mv3dmae.models.precision import resolve_precision
 from mv3dmae.models.state import part_of
+from mv3dmae.ops.routes import has_triton
 
 from .checkpoint import find_checkpoint, read_checkpoint, to_plain, write_checkpoint
 from .environment import current_device, init_distributed, reuse_freed_memory, versions
 from .hand_over import load_whole, model_changes, read_earlier_stage, start_from
+from .optim import QueuedOptimWrapper
 from .prepare import check_held_out_photos, prepare_config, reads_test_file
 from .resume import resume_run, resume_source, sole_use, training_state
 from .teaching import TeacherHook
@@ -136,6 +139,8 @@ class Runner(mmengine.runner.Runner):
         """Train, from `resume` if there is one, else from `load_from` and the 2D weights."""
         if self._train_loop is None:
             raise InputError("This config has nothing to train: it has no train_cfg.")
+        if self.task.precision == "int8":
+            raise InputError("int8 is for inference; train with precision auto, bf16 or fp32.")
         with sole_use(Path(self.work_dir)):
             return self._train(self.cfg.get("resume", False))
 
@@ -145,7 +150,11 @@ class Runner(mmengine.runner.Runner):
         self.test_split_seen |= reads_test_file(self.cfg.train_dataloader.dataset)
         if self.val_loop and hasattr(self.task, "head"):
             self._check_classes(self.dataset_meta["classes"], self.val_dataloader, "training data")
-        self.optim_wrapper = self.build_optim_wrapper(self.optim_wrapper)
+        wrapper = copy.deepcopy(self.optim_wrapper)
+        if wrapper.get("type", "OptimWrapper") == "OptimWrapper":
+            wrapper["type"] = QueuedOptimWrapper
+        self.optim_wrapper = self.build_optim_wrapper(wrapper)
+        self._compile_step(self.cfg.get("compile", "auto"))
         self.scale_lr(self.optim_wrapper, self.auto_scale_lr)
         if self.param_schedulers is not None:
             self.param_schedulers = self.build_param_scheduler(self.param_schedulers)
@@ -158,6 +167,15 @@ class Runner(mmengine.runner.Runner):
         model = loop.run()
         self.call_hook("after_run")
         return model
+
+    def _compile_step(self, setting: bool | str | dict[str, Any]) -> None:
+        if not isinstance(setting, bool | dict):
+            check_choice("compile setting", setting, ("auto", "True", "False"))
+        if current_device().type == "cuda" and not has_triton():
+            self.logger.warning("Triton needs an Ampere GPU, gcc and Python.h; training is slower.")
+        if has_triton() if setting == "auto" else setting:
+            self.logger.info("The first step compiles the model; compile=False turns that off.")
+            self.task.compile_step(**setting if isinstance(setting, dict) else {})
 
     def _start_weights(self) -> None:
         if self._load_from is None:

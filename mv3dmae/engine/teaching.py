@@ -12,6 +12,7 @@ from torch import Tensor
 from mv3dmae.errors import InputError
 from mv3dmae.evaluation.metrics import gather_in_order
 from mv3dmae.models import BaseTask
+from mv3dmae.models.data_preprocessor import to_device
 from mv3dmae.models.tasks.encoder_task import EncoderTask
 from mv3dmae.models.teacher import Teacher, divergences
 
@@ -28,7 +29,7 @@ def build_teacher(model: BaseTask, weights: str | None) -> Teacher:
 
 def _photos(model: BaseTask, batch: dict[str, Any]) -> Tensor:
     images = torch.stack(batch["inputs"]["images"])
-    return images.to(model.data_preprocessor.device, non_blocking=True)
+    return to_device(images, model.data_preprocessor.device)
 
 
 class TeacherHook(Hook):

@@ -69,7 +69,7 @@ TOP_LEVEL_KEYS = (
     *("custom_imports", "env_cfg", "randomness", "visualizer", "log_processor", "log_level"),
     *("default_scope", "work_dir", "experiment_name", "load_from", "resume", "launcher"),
     *("precision", "select_on_test", "sync_bn", "activation_checkpointing"),
-    *("find_unused_parameters", "allow_model_changes", "teacher"),
+    *("find_unused_parameters", "allow_model_changes", "teacher", "compile"),
 )
 # Keys that mmengine takes out before it calls the constructor.
 HANDLED_BY_RUNNER = {

@@ -25,7 +25,7 @@ class ShapePreprocessor(BaseDataPreprocessor):
                 raise InputError(f"The grids differ in size, from {min(counts)} to {max(counts)}.")
             clouds = [cloud[torch.arange(max(counts)) % len(cloud)] for cloud in clouds]
             inputs["counts"] = counts
-        inputs[key] = torch.stack(list(clouds)).to(self.device, non_blocking=True)
+        inputs[key] = to_device(torch.stack(list(clouds)), self.device)
         return {"inputs": inputs, "data_samples": data.get("data_samples")}
 
 
@@ -33,3 +33,10 @@ def unpadded(inputs: dict[str, Any]) -> list[torch.Tensor]:
     """Return each cloud (N, C) of a batch at its own length."""
     counts = inputs.get("counts") or [None] * len(inputs["points"])
     return [cloud[:count] for cloud, count in zip(inputs["points"], counts, strict=True)]
+
+
+def to_device(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """Copy without waiting for a GPU's queue to empty, which only pinned memory allows."""
+    if device.type == "cuda" and tensor.is_cpu:
+        tensor = tensor.pin_memory()
+    return tensor.to(device, non_blocking=True)

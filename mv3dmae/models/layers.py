@@ -1,15 +1,18 @@
 """Transformer pieces that several parts share."""
 
 from functools import partial
+from typing import Any
 
 import timm.layers
+import timm.models.vision_transformer
 import torch
-import torch.nn.functional as F
-from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from mv3dmae.errors import InputError
+from mv3dmae.ops.attention import attend
+
+from .linear import Linear
 
 # MAE's, DeiT's and DINOv2's encoders all have heads of this width.
 HEAD_DIMS = 64
@@ -27,24 +30,40 @@ def init_linear_layers(module: nn.Module) -> None:
                 nn.init.zeros_(layer.bias)
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None) -> Tensor:
-    """Scaled dot-product attention on (B, heads, L, d), by the faster route for the hardware."""
-    if query.device.type != "cpu" or query.dtype != torch.bfloat16:
-        return F.scaled_dot_product_attention(query, key, value, attn_mask=bias)
-    # On short sequences torch's fused bfloat16 CPU kernel is 2 to 10 times slower than this.
-    scores = (query * query.shape[-1] ** -0.5) @ key.transpose(-1, -2)
-    return (scores if bias is None else scores + bias).softmax(-1) @ value
-
-
 class Attention(timm.layers.Attention):
-    """timm's self-attention, routed through `attend`."""
+    """timm's self-attention, with this package's linear layers and `attend`."""
 
-    def forward(
-        self, x: Tensor, attn_mask: Tensor | None = None, is_causal: bool = False
-    ) -> Tensor:
+    def __init__(self, dim: int, *args: Any, **kwargs: Any) -> None:
+        super().__init__(dim, *args, **{**kwargs, "device": "meta"})
+        self.qkv, self.proj = Linear(dim, 3 * dim), Linear(dim, dim)
+
+    def forward(self, x: Tensor, queries: int | None = None) -> Tensor:  # type: ignore[override]
+        """Map (B, L, D) to the updates of its first `queries` tokens, by default all."""
         query, key, value = self.qkv(x).unflatten(-1, (3, self.num_heads, -1)).unbind(2)
-        out = attend(query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), attn_mask)
+        out = attend(query[:, :queries].transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2))
         return self.proj(out.transpose(1, 2).flatten(2))
+
+
+class Mlp(nn.Module):
+    """timm's MLP, with this package's linear layers."""
+
+    def __init__(self, in_features: int, hidden_features: int, **_: Any) -> None:
+        super().__init__()
+        self.fc1, self.fc2 = (
+            Linear(in_features, hidden_features),
+            Linear(hidden_features, in_features),
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.fc2(self.fc1(x, gelu=True))
+
+
+class Block(timm.models.vision_transformer.Block):
+    """timm's block, which can leave out the work for tokens that nothing will read."""
+
+    def forward(self, x: Tensor, queries: int | None = None) -> Tensor:  # type: ignore[override]
+        x = x[:, :queries] + self.drop_path1(self.ls1(self.attn(self.norm1(x), queries)))
+        return x + self.drop_path2(self.ls2(self.mlp(self.norm2(x))))
 
 
 class BlockStack(nn.Sequential):
@@ -52,12 +71,13 @@ class BlockStack(nn.Sequential):
 
     recompute = False
 
-    def forward(self, x: Tensor) -> Tensor:
-        for block in self:
+    def forward(self, x: Tensor, *last_arguments: Any) -> Tensor:
+        for number, block in enumerate(self, 1):
+            arguments = (x, *last_arguments) if number == len(self) else (x,)
             if self.recompute and torch.is_grad_enabled():
-                x = checkpoint(block, x, use_reentrant=False)
+                x = checkpoint(block, *arguments, use_reentrant=False)
             else:
-                x = block(x)
+                x = block(*arguments)
         return x
 
 
@@ -78,6 +98,7 @@ def vit_blocks(
         num_heads,
         qkv_bias=True,
         attn_layer=Attention,
+        mlp_layer=Mlp,  # type: ignore[arg-type]
         init_values=1.0 if layer_scale else None,
         norm_layer=partial(nn.LayerNorm, eps=norm_eps),  # type: ignore[arg-type]
     )

@@ -1,21 +1,35 @@
-"""Choosing between bfloat16 and float32."""
+"""Choosing between float32, bfloat16 and 8-bit integers."""
 
 from typing import Literal
 
 import torch
 
-from mv3dmae.errors import check_choice
+from mv3dmae.errors import InputError, check_choice
 
-Precision = Literal["auto", "bf16", "fp32"]
+Precision = Literal["auto", "bf16", "fp32", "int8"]
+HAS_ONEDNN = (
+    torch.backends.mkldnn.is_available() and "AVX" in torch.backends.cpu.get_cpu_capability()
+)
+
+
+def cpu_has_bfloat16() -> bool:
+    # Emulated bfloat16, which torch offers on any AVX-512 CPU, is slower than float32.
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def resolve_precision(precision: Precision, device: torch.device) -> Precision:
     """Replace `auto` with `bf16` where the device has it in hardware, else with `fp32`."""
-    check_choice("precision", precision, ("auto", "bf16", "fp32"))
+    check_choice("precision", precision, ("auto", "bf16", "fp32", "int8"))
+    if precision == "int8" and not (device.type == "cpu" and HAS_ONEDNN):
+        raise InputError("int8 is for x86 CPUs with AVX2; use precision auto here.")
     if precision != "auto":
         return precision
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp32"
-    # Emulated bfloat16, which torch offers on any AVX-512 CPU, is slower than float32.
-    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return "bf16" if native else "fp32"
+    return "bf16" if device.type == "cpu" and cpu_has_bfloat16() else "fp32"
+
+
+def uses_bfloat16(precision: Precision, device: torch.device) -> bool:
+    """Say whether to autocast; around its integer products, `int8` runs as `auto` does."""
+    precision = resolve_precision(precision, device)
+    return resolve_precision("auto" if precision == "int8" else precision, device) == "bf16"

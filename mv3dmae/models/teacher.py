@@ -1,5 +1,7 @@
 """A frozen ImageNet ViT that keeps a 3D model's trunk from forgetting photos."""
 
+from dataclasses import replace
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -17,15 +19,19 @@ from .weights_2d import read_2d_weights
 class PhotoTokenizer(nn.Module):
     """The 2D model's own patch embedding and positions."""
 
+    mean: Tensor
+    std: Tensor
+
     def __init__(self, embed_dims: int, patch_size: int) -> None:
         super().__init__()
         self.patch_embed = nn.Conv2d(3, embed_dims, patch_size, stride=patch_size)
         self.pos_embed = nn.Parameter(torch.zeros(1, (PHOTO_SIZE // patch_size) ** 2, embed_dims))
+        for name, values in (("mean", IMAGENET_MEAN), ("std", IMAGENET_STD)):
+            self.register_buffer(name, torch.tensor(values).view(3, 1, 1), persistent=False)
 
     def forward(self, images: Tensor) -> Tokens:
         """Tokenize RGB images (M, 3, 224, 224) with values from 0 to 1."""
-        mean, std = (images.new_tensor(v).view(3, 1, 1) for v in (IMAGENET_MEAN, IMAGENET_STD))
-        patches = self.patch_embed((images - mean) / std).flatten(2).transpose(1, 2)
+        patches = self.patch_embed((images - self.mean) / self.std).flatten(2).transpose(1, 2)
         return Tokens.single(patches + self.pos_embed)
 
 
@@ -57,7 +63,7 @@ class Teacher(nn.Module):
 
     def forward(self, images: Tensor, trunk: nn.Module) -> tuple[Tensor, Tensor]:
         """Return float32 log-probabilities (M, classes) from its own trunk and from `trunk`."""
-        tokens = self.tokenizer(images)
+        tokens = replace(self.tokenizer(images), class_only=True)
         own, student = (
             self.imagenet_head(encoder(tokens)[:, 0, 0]).float().log_softmax(1)
             for encoder in (self.backbone, trunk)

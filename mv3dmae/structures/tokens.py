@@ -26,6 +26,7 @@ class Tokens:
         point_pixels: (B, V, N, 2), each point's row and column in each view, if asked for.
         point_depths: (B, V, N), its nearness there, from 0 to 1 like the views' pixels.
         levels: For point tokens, every resolution from the input's to their own.
+        class_only: Only the class token's encoding will be read.
     """
 
     features: Tensor
@@ -35,6 +36,7 @@ class Tokens:
     point_pixels: Tensor | None = None
     point_depths: Tensor | None = None
     levels: tuple[PointLevel, ...] = ()
+    class_only: bool = False
 
     @classmethod
     def single(

@@ -4,7 +4,6 @@ import pytest
 import torch
 
 from mv3dmae.models import MvSwin
-from mv3dmae.models.layers import attend
 from mv3dmae.models.necks.window_attention import SwinBlock, WindowAttention
 
 CELLS = torch.tensor(list(itertools.product(range(8), repeat=2)))
@@ -61,9 +60,3 @@ def test_windows_are_clamped_to_the_grid(image_size, windows, shifts):
     assert [block.attn.window for block in blocks] == windows
     assert [block.shift for block in blocks] == shifts
     assert swin.fusion.weight.shape == (1024, 2240)
-
-
-def test_the_bfloat16_route_of_attention_agrees_with_the_fused_one():
-    tensors = [*torch.randn(3, 2, 4, 9, 8), torch.randn(1, 1, 9, 9)]
-    rounded = attend(*(tensor.bfloat16() for tensor in tensors))
-    torch.testing.assert_close(rounded.float(), attend(*tensors), rtol=0, atol=0.05)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import torch
-from mmengine.dist import all_reduce, barrier, is_main_process
+from mmengine.dist import all_reduce, barrier, is_distributed, is_main_process
 from mmengine.hooks import Hook
 
 from mv3dmae.errors import DamagedFileError, check_choice
@@ -15,6 +15,8 @@ from mv3dmae.fileio.atomic import PARTIAL_SUFFIX
 from mv3dmae.registry import HOOKS
 
 from ..checkpoint import BEST_NAME, numbered_checkpoints, read_checkpoint, set_aside
+
+STEPS_PER_POLL = 20
 
 
 @HOOKS.register_module()
@@ -81,7 +83,9 @@ class CheckpointHook(Hook):
         # Gradients that are half accumulated cannot be saved, and an epoch's end saves anyway.
         if accumulating or self.end_of_epoch(runner.train_dataloader, batch_idx):
             return
-        stopping = self._any_rank_terminated()
+        # Asking the other ranks through NCCL waits for the GPU, so it is not done at every step.
+        asks = not (is_distributed() and runner.train_loop.lag) or step % STEPS_PER_POLL == 0
+        stopping = asks and self._any_rank_terminated()
         if stopping or time.monotonic() - self.saved_at > 60 * self.minutes:
             self._save(runner, f"iter_{step}.pth", step)
         if stopping:

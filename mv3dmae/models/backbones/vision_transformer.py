@@ -51,8 +51,13 @@ class VisionTransformer(nn.Module):
         self.norm = nn.LayerNorm(embed_dims, eps=norm_eps)
 
     def forward(self, tokens: Tokens) -> Tensor:
-        """Encode each sequence (B, V, L, D) alone, giving (B, V, 1 + L, D), class token first."""
+        """Encode each sequence (B, V, L, D) alone, giving (B, V, 1 + L, D), class token first.
+
+        If `tokens.class_only`, the last block works on that token alone, giving (B, V, 1, D).
+        """
         x = tokens.features.flatten(0, 1)
         x = torch.cat([self.cls_token.expand(x.shape[0], -1, -1), x], dim=1)
-        x = self.norm(self.added_blocks(self.blocks(x)))
+        queries = 1 if tokens.class_only else None
+        x = self.blocks(x, None if len(self.added_blocks) else queries)
+        x = self.norm(self.added_blocks(x, queries))
         return x.unflatten(0, tokens.features.shape[:2])

@@ -40,5 +40,5 @@ class ChamferLoss(WeightedLoss):
         if counts is None:
             return chamfer_distance(pred, target)
         return torch.cat(
-            [chamfer_distance(pred[[i]], target[[i], :count]) for i, count in enumerate(counts)]
+            [chamfer_distance(pred[None, i], target[None, i, :n]) for i, n in enumerate(counts)]
         )

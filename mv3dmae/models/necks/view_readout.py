@@ -40,7 +40,7 @@ class ViewReadout(nn.Module):
         super().__init__()
         check_choice("read-out mode", mode, ("max", "concat", "mean", "rings"))
         check_choice("pool", pool, ("mean", "max"))
-        self.mode, self.pool = mode, pool
+        self.mode, self.pool, self.class_only = mode, pool, mode == "max"
         self.rings = RING_SIZES if num_views == sum(RING_SIZES) else (1,) * num_views
         self.out_dims = embed_dims * {"max": 1, "mean": 2}.get(mode, 2 * num_views)
         self.group_attention = GroupAttention(embed_dims) if group_attention else nn.Identity()

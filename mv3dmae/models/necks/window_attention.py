@@ -5,8 +5,9 @@ from timm.layers import Mlp
 from timm.models.swin_transformer import get_relative_position_index
 from torch import Tensor, nn
 
+from mv3dmae.ops.attention import attend
+
 from ..images import from_windows, to_windows
-from ..layers import attend
 
 
 class WindowAttention(nn.Module):
@@ -35,10 +36,6 @@ class WindowAttention(nn.Module):
         query, key, value = qkv.unflatten(-1, (3, self.num_heads, -1)).unbind(-3)
         if self.shared_query:
             query = query.amax(1, keepdim=True).expand_as(key)
-        if bias is not None:
-            bias = bias.to(qkv.dtype)[:, None]
-            if len(bias) > 1:
-                bias = bias.repeat(x.shape[0] * x.shape[1], 1, 1, 1)
         query, key, value = (t.flatten(0, 2).transpose(1, 2) for t in (query, key, value))
         out = attend(query, key, value, bias)
         out = self.proj(out.transpose(1, 2).flatten(2)).unflatten(0, qkv.shape[:3])

@@ -12,8 +12,9 @@ from mv3dmae.errors import InputError, check_choice
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import ShapeSample
 
-from ..data_preprocessor import ShapePreprocessor
-from ..precision import Precision, resolve_precision
+from ..data_preprocessor import ShapePreprocessor, to_device
+from ..linear import Linear
+from ..precision import Precision, uses_bfloat16
 from ..weights_2d import load_2d_weights
 
 Inputs = dict[str, Any]
@@ -42,22 +43,35 @@ class BaseTask(BaseModel):
         pretrained: Hub name or path of the 2D weights that `init_weights` loads.
 
     Attributes:
-        precision: `auto`, `bf16` or `fp32`. Weights, geometry and losses are always float32.
         extra_losses: Gives terms to add to the task's own, such as the 2D teacher's.
         new_layers: Parts that take no 2D weights.
         inherited_parts: Parts that a checkpoint given as `load_from` has to supply.
         takes_scenes: Whether inputs are z-up scenes in metres, not y-up shapes of radius 1.
+        step_method: The method, from tensors to tensors, that does a training step's work.
     """
 
     new_layers: tuple[str, ...] = ()
     inherited_parts: ClassVar[tuple[str, ...]] = ()
     takes_scenes: ClassVar[bool] = False
+    step_method: ClassVar[str] = "tensor"
 
     def __init__(self, *, pretrained: str | None = None) -> None:
         super().__init__(data_preprocessor=ShapePreprocessor())
         self.pretrained = pretrained
-        self.precision: Precision = "auto"
+        self.precision = "auto"
         self.extra_losses: Callable[[], dict[str, Tensor]] = dict
+
+    @property
+    def precision(self) -> Precision:
+        """`auto`, `bf16`, `fp32` or `int8`. Weights, geometry and losses are always float32."""
+        return self._precision
+
+    @precision.setter
+    def precision(self, precision: Precision) -> None:
+        self._precision = precision
+        for layer in self.modules():
+            if isinstance(layer, Linear):
+                layer.int8 = precision == "int8"
 
     def init_weights(self, skip_parts: Collection[str] = ()) -> None:
         """Load the 2D weights, if any, into all but `skip_parts`."""
@@ -67,13 +81,24 @@ class BaseTask(BaseModel):
     def autocast(self) -> torch.autocast:
         """Return the context in which the networks run."""
         device = self.data_preprocessor.device
-        enabled = resolve_precision(self.precision, device) == "bf16"
-        return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+        return torch.autocast(device.type, torch.bfloat16, uses_bfloat16(self.precision, device))
+
+    def compile_step(self, **options: Any) -> None:
+        """Compile `step_method` for training, with `torch.compile`'s `options`."""
+        eager = getattr(self, self.step_method)
+        compiled = torch.compile(eager, **{"dynamic": False} | options)
+
+        def run(inputs: Inputs | Tensor, *rest: Any) -> Any:
+            # Uneven clouds and lost views differ from batch to batch, and so would their graphs.
+            steady = isinstance(inputs, Tensor) or len(inputs) == 1
+            return (compiled if self.training and steady else eager)(inputs, *rest)
+
+        setattr(self, self.step_method, run)
 
     def gather_labels(self, samples: list[ShapeSample]) -> Tensor:
         """Return the samples' class indices (B,) on the model's device."""
         labels = torch.tensor([sample.gt_label for sample in samples])
-        return labels.to(self.data_preprocessor.device, non_blocking=True)
+        return to_device(labels, self.data_preprocessor.device)
 
     def forward(
         self,

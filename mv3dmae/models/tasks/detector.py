@@ -33,6 +33,7 @@ class Detector(EncoderTask):
 
     new_layers = ("neck", "head")
     takes_scenes = True
+    step_method = "decode"
 
     def __init__(
         self,

@@ -1,5 +1,7 @@
 """A shape to a feature vector."""
 
+from dataclasses import replace
+
 from torch import Tensor
 
 from mv3dmae.errors import InputError
@@ -17,7 +19,8 @@ class Embedder(EncoderTask):
     def embed(self, inputs: Inputs) -> Tensor:
         """Return float32 features (B, F) of the unmasked shapes."""
         with self.autocast():
-            tokens = self.tokenizer(inputs)
+            class_only = getattr(self.neck, "class_only", False)
+            tokens = replace(self.tokenizer(inputs), class_only=class_only)
             features = self.neck(self.backbone(tokens), tokens).float()
         if features.ndim != 2:
             raise InputError(
@@ -28,7 +31,7 @@ class Embedder(EncoderTask):
     def embed_views(self, inputs: Inputs) -> Tensor:
         """Return each view's float32 class token (B, V, D)."""
         with self.autocast():
-            return self.backbone(self.tokenizer(inputs))[:, :, 0].float()
+            return self.backbone(replace(self.tokenizer(inputs), class_only=True))[:, :, 0].float()
 
     def tensor(self, inputs: Inputs) -> Tensor:
         return self.embed(inputs)

@@ -9,6 +9,7 @@ from mv3dmae.errors import InputError
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import ShapeSample, Tokens
 
+from ..data_preprocessor import to_device
 from ..images import patchify, unpatchify
 from .base import Inputs, PartConfig, build_part
 from .embedder import Embedder
@@ -42,6 +43,7 @@ class MaskedAutoencoder(Embedder):
 
     new_layers = ("neck", "shape_encoder", "point_decoder")
     inherited_parts = ("shape_encoder", "point_decoder")
+    step_method = "reconstruct"
 
     def __init__(
         self,
@@ -96,7 +98,8 @@ class MaskedAutoencoder(Embedder):
             generator = None if seed is None else torch.Generator().manual_seed(seed)
             shape = (1 if self.shared_mask else views, self.num_patches)
             draws.append(torch.rand(shape, generator=generator))
-        return torch.stack(draws).argsort(-1)[..., : self.num_visible].expand(-1, views, -1)
+        order = to_device(torch.stack(draws), self.data_preprocessor.device).argsort(stable=True)
+        return order[..., : self.num_visible].expand(-1, views, -1)
 
     def predict_pixels(self, tokens: Tokens, visible: Tensor) -> Tensor:
         """Predict all patches (B, V, L, P, 3) from the `visible` (B, V, K) tokens."""
@@ -105,7 +108,6 @@ class MaskedAutoencoder(Embedder):
 
     def reconstruct(self, inputs: Inputs, visible: Tensor) -> Reconstruction:
         """Run the whole model with the patches `visible` (B, V, K) shown."""
-        visible = visible.to(inputs["points"].device, non_blocking=True)
         with self.autocast():
             tokens = self.tokenizer(inputs)
             pixels = self.predict_pixels(tokens, visible)

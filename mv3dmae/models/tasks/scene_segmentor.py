@@ -13,7 +13,7 @@ from mv3dmae.errors import InputError
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import ShapeSample
 
-from ..data_preprocessor import unpadded
+from ..data_preprocessor import to_device, unpadded
 from ..heads.part_head import IGNORED_LABEL
 from ..room_blocks import cover_room
 from .base import Inputs
@@ -56,7 +56,7 @@ class SceneSegmentor(Segmentor):
         logits = self.tensor(inputs)
         labels = torch.stack([sample.gt_pts_seg.pts_semantic_mask for sample in samples])
         labels = labels.where(labels < self.num_classes, IGNORED_LABEL)
-        return {"loss_seg": self.head.loss(logits, labels.to(logits.device, non_blocking=True))}
+        return {"loss_seg": self.head.loss(logits, to_device(labels, logits.device))}
 
     def predict(self, inputs: Inputs, samples: list[ShapeSample]) -> list[ShapeSample]:
         for sample, room in zip(samples, unpadded(inputs), strict=True):

@@ -9,6 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import ShapeSample
 
+from ..data_preprocessor import to_device
 from ..heads.part_head import IGNORED_LABEL
 from .base import Inputs, PartConfig, build_part
 from .encoder_task import EncoderTask
@@ -41,7 +42,7 @@ class Segmentor(EncoderTask):
         logits = self.tensor(inputs, self.gather_labels(samples))
         masks = [sample.gt_pts_seg.pts_semantic_mask for sample in samples]
         labels = pad_sequence(masks, batch_first=True, padding_value=IGNORED_LABEL)
-        return {"loss_seg": self.head.loss(logits, labels.to(logits.device, non_blocking=True))}
+        return {"loss_seg": self.head.loss(logits, to_device(labels, logits.device))}
 
     def predict(self, inputs: Inputs, samples: list[ShapeSample]) -> list[ShapeSample]:
         categories = self.gather_labels(samples) if all("gt_label" in s for s in samples) else None

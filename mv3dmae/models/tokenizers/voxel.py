@@ -7,10 +7,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mv3dmae.errors import InputError, check_choice
+from mv3dmae.ops.attention import attend
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import Tokens
 
-from ..layers import attend
 from ..renderers.missing_views import refuse_missing_views
 
 GROUP_HEADS = 4

@@ -1,0 +1,72 @@
+"""Time each row beside its baseline in one run, and check that their results agree."""
+
+import argparse
+import gc
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from mv3dmae.engine.environment import current_device, versions
+from mv3dmae.fileio.atomic import write_json
+
+from . import operators, steps
+from .timing import Comparison, compare
+
+ROWS: dict[str, Callable[[], Comparison]] = {
+    "depth-1024": partial(operators.depth_views, 1024),
+    "depth-8192": partial(operators.depth_views, 8192),
+    "chamfer": operators.chamfer,
+    "farthest-points": operators.farthest_points,
+    "back-projection": operators.back_projection,
+    "transition-down": partial(operators.transition_down, steps.native_dtype()),
+    "transition-down-fp32": partial(operators.transition_down, torch.float32),
+    "pretraining": steps.pretraining,
+    "classifier": partial(steps.classifier, "auto"),
+    "classifier-int8": partial(steps.classifier, "int8"),
+    "points-tiny": partial(steps.point_step, 192),
+    "points-base": partial(steps.point_step, 768),
+    "detection-tiny": partial(steps.detection_step, 192),
+    "detection-base": partial(steps.detection_step, 768),
+}
+
+
+def describe(name: str, record: dict[str, Any]) -> str:
+    lines = [
+        f"{name:<24}{1000 * record['seconds']:>10.1f} ms{record['peak_mb']:>16.0f} MB   "
+        f"{record['shapes_per_second']:.1f} shapes/s, {record['share_of_product_rate']:.0%} of the "
+        "matrix-product rate"
+    ]
+    for baseline, found in record["baselines"].items():
+        lines.append(
+            f"  {baseline:<22}{1000 * found['seconds']:>10.1f} ms{found['ratio']:>7.2f}x"
+            f"{found['peak_mb']:>8.0f} MB   {'agrees' if found['agrees'] else 'DISAGREES'}: "
+            f"{found['difference']:.0e}"
+        )
+    return "\n".join(lines)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(ROWS)}")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
+    parser.add_argument("--repeats", type=int, default=3, help="the least number of timed rounds")
+    args = parser.parse_args(argv)
+    if unknown := set(args.names) - set(ROWS):
+        parser.error(f"no row '{min(unknown)}'; choose from {', '.join(ROWS)}")
+
+    device = torch.cuda.get_device_name() if steps.ON_GPU else str(current_device())
+    rows: dict[str, Any] = {}
+    report = {"device": device, "threads": torch.get_num_threads(), "versions": versions()}
+    print(f"{device}, {torch.get_num_threads()} threads, {steps.native_dtype()}")
+    for name in args.names or [n for n in ROWS if not (steps.ON_GPU and n.endswith("int8"))]:
+        torch.manual_seed(0)
+        rows[name] = compare(ROWS[name](), max(args.repeats, 1))
+        print(describe(name, rows[name]), flush=True)
+        if args.json:
+            write_json(args.json, report | {"rows": rows})
+        gc.collect()
+    if not all(b["agrees"] for row in rows.values() for b in row.get("baselines", {}).values()):
+        raise SystemExit("Some results disagree with their baselines.")

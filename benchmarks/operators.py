@@ -1,0 +1,87 @@
+"""Single operators beside their plain versions."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from mv3dmae.models import BackProjection, DepthRenderer
+from mv3dmae.models.tokenizers.transition_down import TransitionDown
+from mv3dmae.ops import chamfer_distance, furthest_point_sample
+from mv3dmae.structures import PointLevel, Tokens
+
+from .plain import dense_chamfer, dense_render, upsample_and_index
+from .plain_points import PlainTransitionDown, looped_sample
+from .timing import Comparison, generated_clouds
+
+
+def gradient(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+    x = x.detach().requires_grad_()
+    function(x).square().sum().backward()
+    assert x.grad is not None
+    return x.grad
+
+
+def depth_views(num_points: int) -> Comparison:
+    points = generated_clouds(4, num_points)
+    renderer = DepthRenderer().to(points.device).requires_grad_(False)
+    plain = partial(dense_render, renderer, points)
+    return Comparison(partial(renderer, points), {"dense 3D pooling": plain}, 1e-3, shapes=4)
+
+
+def chamfer() -> Comparison:
+    a, b = generated_clouds(2, 8192).split(1)
+    ours, plain = (
+        partial(gradient, partial(distance, b), a) for distance in (chamfer_distance, dense_chamfer)
+    )
+    # The matrix comes from a product, whose rounding changes a few nearest neighbours.
+    return Comparison(ours, {"dense matrix": plain}, 1e-2)
+
+
+def farthest_points() -> Comparison:
+    points = generated_clouds(1, 20_000)
+    ours, plain = (
+        partial(sample, points, 2048) for sample in (furthest_point_sample, looped_sample)
+    )
+
+    def ordered(job: Callable[[], Tensor]) -> Tensor:  # Rounding may swap two that nearly tie.
+        return job().sort().values
+
+    return Comparison(partial(ordered, ours), {"torch loop": partial(ordered, plain)}, 1e-2)
+
+
+def back_projection() -> Comparison:
+    points = generated_clouds(1, 2048)
+    renderer = DepthRenderer().to(points.device)
+    encoded = torch.randn(1, 10, 197, 768, device=points.device)
+    pixels = renderer.locate(points)[0]
+    tokens = Tokens(encoded, encoded, encoded, renderer(points), pixels)
+    ours = partial(BackProjection(embed_dims=768, num_views=10), tokens=tokens)
+
+    def plain(x: Tensor) -> Tensor:
+        return upsample_and_index(x[:, :, 1:], pixels, 224)
+
+    baselines = {"upsample, then index": partial(gradient, plain, encoded)}
+    return Comparison(partial(gradient, ours, encoded), dict(baselines), 1e-2)
+
+
+def transition_down(dtype: torch.dtype) -> Comparison:
+    points = generated_clouds(16, 1024)
+    level = PointLevel(points, torch.randn(*points.shape[:2], 48).to(points).requires_grad_())
+    downs = (TransitionDown(48, 96, 1, 16), TransitionDown(96, 192, 4, 16))
+
+    def step(layers: nn.Module) -> Tensor:
+        with torch.autocast(points.device.type, torch.bfloat16, dtype == torch.bfloat16):
+            features = layers(level).features
+        features.float().square().mean().backward()
+        return features
+
+    ours = nn.Sequential(*downs).to(points.device)
+    plain = nn.Sequential(*(PlainTransitionDown(d, as_published=True) for d in downs)).to(
+        points.device
+    )
+    tolerance = 0.02 if dtype == torch.bfloat16 else 1e-4
+    return Comparison(
+        partial(step, ours), {"as published": partial(step, plain)}, tolerance, dtype, 16
+    )

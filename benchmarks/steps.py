@@ -1,0 +1,138 @@
+"""Whole training steps and inference beside their plain versions, with random weights."""
+
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.structures import InstanceData
+from torch import Tensor, nn
+from transformers import ViTMAEConfig, ViTMAEForPreTraining
+
+from mv3dmae.engine import load_config
+from mv3dmae.engine.environment import current_device
+from mv3dmae.engine.prepare import fit_head
+from mv3dmae.models.precision import Precision, uses_bfloat16
+from mv3dmae.ops.routes import has_triton
+from mv3dmae.registry import MODELS
+from mv3dmae.structures import ShapeSample
+
+from .plain import PlainClassifier, PlainMV3DMAE
+from .plain_points import plain_operators, plain_point_model
+from .timing import Comparison, Job, generated_clouds
+
+PRETRAINING = "mv3dmae_vit-base-p16_4xb4-coslr-300e_shapenet55"
+CLASSIFIER = "mv3dmae_vit-base-p16_4xb8-ft-300e_modelnet40"
+POINTS = "simple3d_deit-base-point_1xb64-steplr-200e_modelnet40"
+DETECTOR = "simple3d_deit-base-detr_1xb8-coslr-1080e_sunrgbd"
+ON_GPU = torch.cuda.is_available()
+
+
+def build(name: str, **options: Any) -> Any:
+    """Build a shipped config's model as training would set it up."""
+    config = load_config(name, {"model.pretrained": None} | options).model
+    fit_head(config, {"classes": range(10), "parts_per_class": [10]})
+    model = MODELS.build(config)
+    model.init_weights()
+    model.to(current_device()).precision = "bf16" if native_dtype() == torch.bfloat16 else "fp32"
+    return model
+
+
+def native_dtype() -> torch.dtype:
+    return torch.bfloat16 if uses_bfloat16("auto", current_device()) else torch.float32
+
+
+def training_step(model: nn.Module, losses: Callable[[], dict[str, Tensor]]) -> Job:
+    # A rate of 0 does all of an update's work and keeps the weights, and so the losses, equal.
+    trained = [p for p in model.to(current_device()).train().parameters() if p.requires_grad]
+    optimizer = torch.optim.AdamW(trained, lr=0, fused=True)
+
+    def step() -> Tensor:
+        torch.manual_seed(0)
+        terms = torch.stack(list(losses().values()))
+        terms.sum().backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        return terms
+
+    return step
+
+
+def own_step(model: Any, points: Tensor, samples: list[ShapeSample]) -> Job:
+    if has_triton():
+        model.compile_step()
+    return training_step(model, partial(model, points, samples, "loss"))
+
+
+def pretraining() -> Comparison:
+    points = generated_clouds(16 if ON_GPU else 4, 8192)
+    samples = [ShapeSample(metainfo={"seed": i}) for i in range(len(points))]
+    with tempfile.TemporaryDirectory() as folder:
+        ViTMAEForPreTraining(ViTMAEConfig()).save_pretrained(folder)
+        model = build(PRETRAINING, **{"model.pretrained": folder})
+        plain = PlainMV3DMAE(model)
+    visible = model.draw_visible(samples)
+    chosen = {"bfloat16": False}
+
+    def losses() -> dict[str, Tensor]:
+        return plain(points, visible, **chosen)
+
+    def plain_step(bfloat16: bool) -> Tensor:
+        chosen["bfloat16"] = bfloat16
+        return step()
+
+    step = training_step(plain, losses)
+    baselines: dict[str, Job] = {"plain, float32": partial(plain_step, False)}
+    if native_dtype() == torch.bfloat16:
+        baselines = {"plain, bfloat16": partial(plain_step, True), **baselines}
+    return Comparison(
+        own_step(model, points, samples), baselines, 0.01, native_dtype(), len(points)
+    )
+
+
+def classifier(precision: Precision) -> Comparison:
+    points, model = generated_clouds(32 if ON_GPU else 4, 8192), build(CLASSIFIER).eval()
+    plain = PlainClassifier(model).to(points.device).eval()
+    model.precision = precision
+    ours = torch.no_grad()(partial(model.embed, {"points": points}))
+    theirs = torch.no_grad()(
+        partial(plain.embed, points, bfloat16=native_dtype() == torch.bfloat16)
+    )
+    tolerance, dtype = (0.05, torch.int8) if precision == "int8" else (0.01, native_dtype())
+    return Comparison(ours, {"timm": theirs}, tolerance, dtype, len(points))
+
+
+def point_step(width: int) -> Comparison:
+    points = generated_clouds(64 if ON_GPU else 16 if width < 768 else 4, 1024)
+    points = torch.cat([points, nn.functional.normalize(points, dim=-1)], dim=-1)
+    samples = [ShapeSample(gt_label=i % 10) for i in range(len(points))]
+    return _beside_plain(
+        build(POINTS, **{"model.backbone.embed_dims": width}), points, samples, 0.01
+    )
+
+
+def detection_step(width: int) -> Comparison:
+    """Each scene is a floor with five pieces of furniture, as dense as a SUN RGB-D scan."""
+    rng, scenes, samples = np.random.default_rng(0), [], []
+    for _ in range(8 if ON_GPU else 2):
+        centres = torch.from_numpy(np.c_[rng.uniform(-2, 2, (5, 2)), np.full(5, 0.5)]).float()
+        pieces = generated_clouds(5, 3000).cpu() * 0.7 + centres[:, None]
+        floor = (torch.rand(5000, 3) - 0.5) * torch.tensor([5, 5, 0.01])
+        scenes.append(torch.cat([*pieces, floor])[torch.randperm(20_000)])
+        boxes = torch.cat([centres, torch.ones(5, 3), torch.zeros(5, 1)], dim=1)
+        truth = InstanceData(bboxes_3d=boxes, labels_3d=torch.arange(5))
+        samples.append(ShapeSample(gt_instances_3d=truth))
+    model = build(DETECTOR, **{"model.backbone.embed_dims": width})
+    # Rounding changes a few of the matches, and with them the terms.
+    return _beside_plain(model, torch.stack(scenes).to(current_device()), samples, 0.05)
+
+
+def _beside_plain(
+    model: Any, points: Tensor, samples: list[ShapeSample], tolerance: float
+) -> Comparison:
+    plain = plain_point_model(model)
+    theirs = plain_operators()(training_step(plain, partial(plain, points, samples, "loss")))
+    ours = own_step(model, points, samples)
+    return Comparison(ours, {"plain": theirs}, tolerance, native_dtype(), len(points))
