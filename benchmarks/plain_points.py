@@ -86,6 +86,8 @@ def plain_point_model(model: Any) -> Any:
 def plain_operators() -> Iterator[None]:
     with (
         mock.patch.object(transition_up, "interpolate", dense_interpolate),
+        mock.patch.object(transition_up, "norm_relu_max", lambda rows, norm: norm(rows).relu_()),
+        mock.patch.object(detr_head, "multi_head", lambda m, *x: m(*x, need_weights=False)[0]),
         mock.patch.object(detr_head, "furthest_point_sample", looped_sample),
     ):
         yield

@@ -125,7 +125,7 @@ def detection_step(width: int) -> Comparison:
         truth = InstanceData(bboxes_3d=boxes, labels_3d=torch.arange(5))
         samples.append(ShapeSample(gt_instances_3d=truth))
     model = build(DETECTOR, **{"model.backbone.embed_dims": width})
-    # Rounding changes a few of the matches, and with them the terms.
+    # The two draw other dropout masks, which changes a few matches and with them the terms.
     return _beside_plain(model, torch.stack(scenes).to(current_device()), samples, 0.05)
 
 

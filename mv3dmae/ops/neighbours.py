@@ -8,6 +8,7 @@ import torch
 from scipy.spatial import KDTree
 from torch import Tensor
 
+from .buckets import find_nearest
 from .routes import gpu_kernels, index_operator
 from .threads import run_sliced
 
@@ -17,6 +18,7 @@ MAX_KERNEL_NEIGHBOURS = 128
 MAX_PAIRS = 2**26
 # On a CPU, scanning up to this many points beats building and walking a tree.
 MAX_SCANNED_POINTS = 4096
+MAX_BUCKETED_POINTS = 2**16
 # The scan's direction is oblique, because walls and floors lie across the axes.
 SWEEP = np.array([6, 6.5, 7]) / np.linalg.norm([6, 6.5, 7])
 SWEEP_RUN = 32
@@ -118,6 +120,18 @@ def _sweep(
                     limit = best[k - 1]
 
 
+def _search_buckets(queries: Tensor, points: Tensor) -> Tensor:
+    asked, clouds = queries.contiguous().numpy(), points.contiguous().numpy()
+    index = np.zeros(queries.shape[:2], dtype=np.int64)
+
+    def search(part: slice) -> None:
+        for arguments in zip(asked[part], clouds[part], index[part], strict=True):
+            find_nearest(*arguments)
+
+    run_sliced(search, len(points))
+    return torch.from_numpy(index)[..., None]
+
+
 def _search_tree(queries: Tensor, points: Tensor, k: int) -> Tensor:
     index = np.empty((*queries.shape[:2], k), dtype=np.int64)
 
@@ -158,5 +172,7 @@ def _search(queries: Tensor, points: Tensor, k: int) -> Tensor:
         return kernels.search_nearest(queries, points, k)
     if not points.is_cpu:
         return _search_dense(queries, points, k)
+    if k == 1 and points.shape[1] <= MAX_BUCKETED_POINTS and queries.shape[1]:
+        return _search_buckets(queries, points)
     search = _search_scan if points.shape[1] <= MAX_SCANNED_POINTS else _search_tree
     return search(queries, points, k)

@@ -5,12 +5,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .buckets import BUCKET, fill_buckets, squared_gaps
 from .routes import gpu_kernels, index_operator
 from .threads import run_sliced
-
-# On a CPU, points are updated in buckets of near ones, and a bucket out of reach is passed over.
-BUCKET = 128
-CELL_BITS = 4
 
 
 @torch.no_grad()
@@ -47,58 +44,28 @@ def _sample_on_cpu(points: Tensor, k: int) -> Tensor:
 
     def sample(part: slice) -> None:
         for cloud, chosen in zip(clouds[part], index[part], strict=True):
-            _sample(cloud, _spatial_order(cloud), chosen)
+            _sample(cloud, *fill_buckets(cloud), chosen)
 
     run_sliced(sample, len(points))
     return torch.from_numpy(index)
 
 
 @numba.njit(nogil=True, cache=True)
-def _spatial_order(cloud: np.ndarray) -> np.ndarray:
-    """Counting-sort points (N, 3) by their cells along a Z-order curve."""
-    keys = np.zeros(len(cloud), np.int32)
-    for axis in range(3):
-        low = np.float64(cloud[:, axis].min())
-        scale = (2**CELL_BITS - 1e-3) / max(cloud[:, axis].max() - low, 1e-30)
-        for i in range(len(cloud)):
-            cell = np.int32((cloud[i, axis] - low) * scale)
-            for bit in range(CELL_BITS):
-                keys[i] |= (cell >> bit & 1) << (3 * bit + axis)
-    ends = np.bincount(keys).cumsum()
-    order = np.empty(len(cloud), np.int32)
-    for i in range(len(cloud)):
-        ends[keys[i]] -= 1
-        order[ends[keys[i]]] = i
-    return order
-
-
-@numba.njit(nogil=True, cache=True)
-def _sample(cloud: np.ndarray, order: np.ndarray, chosen: np.ndarray) -> None:
-    count = -(-len(cloud) // BUCKET)
-    columns = np.empty((count, 3, BUCKET), np.float32)
-    nearest = np.full((count, BUCKET), -1, np.float32)  # -1 marks padding and chosen points.
-    names, places = np.zeros((count, BUCKET), np.int32), np.empty(len(cloud), np.int64)
-    low, high = np.full((3, count), np.inf, np.float32), np.full((3, count), -np.inf, np.float32)
-    for place in range(count * BUCKET):
-        (bucket, slot), name = divmod(place, BUCKET), order[min(place, len(cloud) - 1)]
-        for axis in range(3):
-            columns[bucket, axis, slot] = value = cloud[name, axis]
-            low[axis, bucket] = min(low[axis, bucket], value)
-            high[axis, bucket] = max(high[axis, bucket], value)
-        if place < len(cloud):
-            nearest[bucket, slot], names[bucket, slot], places[name] = np.inf, name, place
+def _sample(
+    cloud: np.ndarray, columns: np.ndarray, names: np.ndarray, box: np.ndarray, chosen: np.ndarray
+) -> None:
+    count, places = len(names), np.empty(len(cloud), np.int64)
+    places[names.ravel()[: len(cloud)]] = np.arange(len(cloud))
+    nearest = np.full((count, BUCKET), np.inf, np.float32)
+    nearest.reshape(-1)[len(cloud) :] = -1  # -1 marks padding and chosen points.
     peaks, gaps = np.full(count, np.inf, np.float32), np.empty(count, np.float32)
     # Floats from 0 up order as their bits do, and a maximum of integers vectorises.
-    bits, peak_bits, zero = nearest.view(np.int32), peaks.view(np.int32), np.float32(0)
+    bits, peak_bits = nearest.view(np.int32), peaks.view(np.int32)
     for step in range(1, len(chosen)):
         last = chosen[step - 1]
         x, y, z = cloud[last, 0], cloud[last, 1], cloud[last, 2]
         nearest[divmod(places[last], BUCKET)] = -1
-        for b in range(count):
-            dx = max(max(low[0, b] - x, x - high[0, b]), zero)
-            dy = max(max(low[1, b] - y, y - high[1, b]), zero)
-            dz = max(max(low[2, b] - z, z - high[2, b]), zero)
-            gaps[b] = dx * dx + dy * dy + dz * dz
+        squared_gaps(box, x, y, z, gaps)
         top = np.int32(0)
         for b in range(count):
             if gaps[b] <= peaks[b]:

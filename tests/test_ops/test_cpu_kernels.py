@@ -7,11 +7,13 @@ import torch
 import torch.nn.functional as F
 from timm.models.vision_transformer import Block
 
+from mv3dmae.models.heads.detr_head import multi_head
 from mv3dmae.models.layers import vit_blocks
 from mv3dmae.models.linear import Linear
 from mv3dmae.models.precision import HAS_ONEDNN
 from mv3dmae.ops import attention
 from mv3dmae.ops.int8 import Int8Linear
+from mv3dmae.ops.norm_pool import norm_relu_max
 
 on_x86 = pytest.mark.skipif(not HAS_ONEDNN, reason="needs an x86 CPU")
 
@@ -101,3 +103,45 @@ def test_a_model_in_int8_gives_nearly_its_own_features():
         assert 0 < error(model.embed(points), exact) < 0.05
         model.precision = "fp32"
         assert model.embed(points).equal(exact)
+
+
+def test_attention_drops_its_share_with_one_mask_in_both_passes(monkeypatch):
+    monkeypatch.setattr(attention, "SCORES_PER_THREAD", 5000)
+    query, key = (torch.randn(5, 2, 32, 32).bfloat16().requires_grad_() for _ in range(2))
+    value = torch.eye(32).bfloat16().repeat(5, 2, 1, 1).requires_grad_()  # Shows the weights.
+    ours, upstream = attention.attend(query, key, value, dropout=0.25), torch.randn(5, 2, 32, 32)
+    kept = ours > 0
+    assert kept.float().mean() == pytest.approx(0.75, abs=0.02)
+    assert (kept[1:] == kept[:-1]).float().mean() == pytest.approx(0.625, abs=0.03)
+    expected = (
+        (query.float() @ key.float().mT / 32**0.5).softmax(-1) * kept / 0.75
+    ) @ value.float()
+    found, wanted = (
+        torch.autograd.grad(out, (query, key, value), upstream.to(out)) for out in (ours, expected)
+    )
+    assert max(map(error, (ours, *found), (expected, *wanted))) < 0.02
+
+
+def test_the_decoders_attention_equals_torchs():
+    layer = torch.nn.MultiheadAttention(16, 2, 0.5, batch_first=True).eval()
+    torch.nn.init.normal_(layer.in_proj_bias)
+    inputs = (torch.randn(2, 3, 16), *torch.randn(2, 2, 9, 16))
+    torch.testing.assert_close(multi_head(layer, *inputs), layer(*inputs)[0])
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.01)])
+@pytest.mark.parametrize(("groups", "k", "width"), [(700, 1, 37), (300, 5, 16), (1, 2, 1)])
+def test_the_fused_norm_equals_its_three_layers(groups, k, width, dtype, tolerance):
+    norm = torch.nn.BatchNorm1d(width, eps=0.1)
+    torch.nn.init.normal_(norm.weight)
+    stock, rows = (
+        copy.deepcopy(norm),
+        (torch.randn(groups * k, width) + 9).to(dtype).requires_grad_(),
+    )
+    ours = norm_relu_max(rows, norm, k)
+    expected = stock(rows.float()).relu().view(groups, k, width).max(1).values
+    upstream = torch.randn_like(ours)
+    found = torch.autograd.grad(ours, (rows, *norm.parameters()), upstream)
+    wanted = torch.autograd.grad(expected, (rows, *stock.parameters()), upstream.float())
+    assert max(map(error, (ours, *found), (expected, *wanted))) < tolerance
+    torch.testing.assert_close(norm.state_dict(), stock.state_dict())

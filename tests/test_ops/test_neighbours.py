@@ -8,9 +8,12 @@ def squared_distances(a, b):
     return (a[:, :, None] - b[:, None]).square().sum(-1)
 
 
-@pytest.fixture(params=["scan", "tree", "dense"])
+@pytest.fixture(params=["buckets", "scan", "tree", "dense"])
 def search(request, monkeypatch):
-    """Run each search on small clouds: both of the CPU's, and the GPU's in several chunks."""
+    """Run each search on small clouds: the CPU's, and torch's own in several chunks."""
+    if request.param == "buckets":
+        return
+    monkeypatch.setattr(neighbours, "MAX_BUCKETED_POINTS", 0)
     monkeypatch.setattr(neighbours, "_search_scan", getattr(neighbours, f"_search_{request.param}"))
     monkeypatch.setattr(neighbours, "MAX_PAIRS", 500)
 
@@ -58,3 +61,11 @@ def test_a_non_finite_point_spoils_only_its_own_distance(search, value):
 def test_clouds_of_other_shapes_are_refused():
     with pytest.raises(ValueError, match=r"\(B, M, 3\)"):
         knn(torch.zeros(2, 4, 3), torch.zeros(1, 4, 3), 1)
+
+
+@pytest.mark.parametrize("offset", [0, 5])
+def test_the_nearest_of_many_buckets_matches_brute_force(offset):
+    queries, points = torch.randn(2, 500, 3) + offset, torch.randn(2, 1500, 3).round(decimals=1)
+    torch.testing.assert_close(
+        knn(queries, points, 1)[0], squared_distances(queries, points).amin(2, True)
+    )

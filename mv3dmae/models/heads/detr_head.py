@@ -3,9 +3,11 @@
 from itertools import pairwise
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mv3dmae.ops import furthest_point_sample, gather_points
+from mv3dmae.ops.attention import attend
 from mv3dmae.registry import MODELS
 from mv3dmae.structures.boxes import BoxQueries
 
@@ -21,6 +23,14 @@ def _normed_mlp(*widths: int, dropout: float = 0.0) -> nn.Sequential:
         mlp.extend([nn.Linear(before, after, bias=False), nn.BatchNorm1d(after), nn.ReLU()])
         mlp.append(nn.Dropout(dropout))
     return mlp
+
+
+def multi_head(layer: nn.MultiheadAttention, *inputs: Tensor) -> Tensor:
+    """Apply `layer` to queries (B, Q, D), keys and values (B, N, D), through `attend`."""
+    projected = map(F.linear, inputs, layer.in_proj_weight.chunk(3), layer.in_proj_bias.chunk(3))
+    query, key, value = (x.unflatten(2, (layer.num_heads, -1)).transpose(1, 2) for x in projected)
+    out = attend(query, key, value, dropout=layer.dropout if layer.training else 0.0)
+    return layer.out_proj(out.transpose(1, 2).flatten(2))
 
 
 class DecoderLayer(nn.Module):
@@ -44,9 +54,9 @@ class DecoderLayer(nn.Module):
         """Update queries (B, Q, D) at `positions` (B, Q, D) from the scene's (B, N, D)."""
         normed = self.norms[0](x)
         placed = normed + positions
-        x = x + self.dropout(self.self_attention(placed, placed, normed, need_weights=False)[0])
+        x = x + self.dropout(multi_head(self.self_attention, placed, placed, normed))
         placed = self.norms[1](x) + positions
-        x = x + self.dropout(self.cross_attention(placed, keys, values, need_weights=False)[0])
+        x = x + self.dropout(multi_head(self.cross_attention, placed, keys, values))
         return x + self.dropout(self.mlp(self.norms[2](x)))
 
 

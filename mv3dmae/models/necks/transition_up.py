@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from mv3dmae.ops import interpolate
+from mv3dmae.ops.norm_pool import norm_relu_max
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import Tokens
 
@@ -16,7 +17,7 @@ class PointLinear(nn.Sequential):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        return super().forward(x.flatten(0, 1)).unflatten(0, x.shape[:2])
+        return norm_relu_max(self[0](x.flatten(0, 1)), self[1]).unflatten(0, x.shape[:2])
 
 
 @MODELS.register_module()

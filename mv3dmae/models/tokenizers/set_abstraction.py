@@ -9,10 +9,9 @@ from torch import nn
 
 from mv3dmae.errors import InputError
 from mv3dmae.ops import ball_query, furthest_point_sample, gather_points
+from mv3dmae.ops.norm_pool import norm_relu_max
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import PointLevel, Tokens
-
-from .transition_down import max_over_neighbours
 
 
 @MODELS.register_module()
@@ -60,7 +59,10 @@ class SetAbstraction(nn.Module):
         centres = gather_points(points, furthest_point_sample(points, self.num_centres))
         index = ball_query(centres, points, self.radius, self.neighbours)
         offsets = (gather_points(points, index) - centres[:, :, None]) / self.radius
-        pooled = max_over_neighbours(self.mlp(offsets.flatten(0, 2)), index.shape).relu().float()
+        rows, layers = offsets.flatten(0, 2), list(self.mlp)
+        for linear, norm in zip(layers[::3], layers[1::3], strict=True):
+            rows = norm_relu_max(linear(rows), norm, self.neighbours if norm is layers[-1] else 1)
+        pooled = rows.unflatten(0, index.shape[:2]).float()
         if self.transitions is None:
             return Tokens.single(pooled, levels=(PointLevel(centres, pooled),))
         return self.transitions({"points": torch.cat([centres, pooled], dim=-1)})

@@ -1,6 +1,5 @@
 """Pooling neighbourhoods into fewer, wider points."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -8,15 +7,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mv3dmae.ops import furthest_point_sample, gather_points, knn, pool_edges
+from mv3dmae.ops.norm_pool import as_affine, norm_relu_max
 from mv3dmae.ops.routes import runs_kernels
 from mv3dmae.structures import PointLevel
-
-
-def max_over_neighbours(edges: Tensor, shape: Sequence[int]) -> Tensor:
-    """Pool (B * M * k, C) to (B, M, C), where `shape` is (B, M, k)."""
-    # Pooling a channels-last map is many times faster on a CPU than a maximum with indices.
-    edges = edges.view(-1, 1, shape[2], edges.shape[1]).permute(0, 3, 1, 2)
-    return F.max_pool2d(edges, (1, shape[2])).reshape(*shape[:2], -1)
 
 
 class TransitionDown(nn.Module):
@@ -43,7 +36,7 @@ class TransitionDown(nn.Module):
         index = knn(centres, points, self.neighbours)[1]
         fusable = runs_kernels(points) and not torch.is_autocast_enabled("cpu")
         pool = self.pool_fused if fusable else self.pool
-        return PointLevel(centres, pool(level, centres, index).relu())
+        return PointLevel(centres, pool(level, centres, index))
 
     def pool(self, level: PointLevel, centres: Tensor, index: Tensor) -> Tensor:
         """Pool the neighbours `index` (B, M, k) of `centres` (B, M, 3) to (B, M, out_dims)."""
@@ -51,7 +44,8 @@ class TransitionDown(nn.Module):
         # The first layer is linear, so each point is multiplied once, not once for each use.
         edges = gather_points(self.feature_linear(level.features), index).flatten(0, 2)
         edges = torch.addmm(edges, offsets.flatten(0, 2), self.offset_linear.weight.T)
-        return max_over_neighbours(self.mlp(edges), index.shape)
+        edges = self.mlp[2](norm_relu_max(edges, self.mlp[0]))
+        return norm_relu_max(edges, self.mlp[3], index.shape[2]).unflatten(0, index.shape[:2])
 
     def pool_fused(self, level: PointLevel, centres: Tensor, index: Tensor) -> Tensor:
         """The same as `pool`, with both norms applied to points and not to edges."""
@@ -61,7 +55,7 @@ class TransitionDown(nn.Module):
         sources = self.feature_linear(level.features) + self.offset_linear(level.points - origin)
         anchors = self.offset_linear(centres - origin)
         moments = _edge_moments(sources, anchors, index) if first_norm.training else None
-        scale, shift = _as_affine(first_norm, moments, index.numel())
+        scale, shift = as_affine(first_norm, moments, index.numel())
         # Where the last norm's scale is negative, the least value becomes the greatest.
         signs = torch.where(last_norm.weight < 0, -1.0, 1.0)
         peaks, mean, square = pool_edges(
@@ -71,8 +65,8 @@ class TransitionDown(nn.Module):
             linear.weight * signs[:, None],
         )
         moments = (mean.float() * signs, (square - mean.square()).float())
-        scale, shift = _as_affine(last_norm, moments if last_norm.training else None, index.numel())
-        return torch.addcmul(shift, peaks, scale * signs)
+        scale, shift = as_affine(last_norm, moments if last_norm.training else None, index.numel())
+        return torch.addcmul(shift, peaks, scale * signs).relu()
 
 
 def _edge_moments(sources: Tensor, anchors: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
@@ -85,17 +79,3 @@ def _edge_moments(sources: Tensor, anchors: Tensor, index: Tensor) -> tuple[Tens
     around = F.embedding_bag(index, sources, mode="sum")
     cross = (anchors * torch.add(anchors, around, alpha=-2 / index.shape[1])).mean(0)
     return source_mean - anchor_mean, uses @ sources.square() + cross
-
-
-def _as_affine(
-    norm: Any, moments: tuple[Tensor, Tensor] | None, count: int
-) -> tuple[Tensor, Tensor]:
-    """Return a BatchNorm's scale and shift, tracking any batch `moments` of `count` rows."""
-    mean, variance = moments or (norm.running_mean, norm.running_var)
-    variance = variance.clamp_min(0)
-    if moments:
-        norm.running_mean.lerp_(mean.detach(), norm.momentum)
-        norm.running_var.lerp_(variance.detach() * count / max(count - 1, 1), norm.momentum)
-        norm.num_batches_tracked += 1
-    scale = norm.weight * (variance + norm.eps).rsqrt()
-    return scale, norm.bias - mean * scale
