@@ -13,7 +13,9 @@ from mv3dmae.engine.environment import current_device, versions
 from mv3dmae.fileio.atomic import write_json
 
 from . import operators, steps
+from .loading import loading_shares
 from .timing import Comparison, compare
+from .wide import wide_timings
 
 ROWS: dict[str, Callable[[], Comparison]] = {
     "depth-1024": partial(operators.depth_views, 1024),
@@ -31,6 +33,8 @@ ROWS: dict[str, Callable[[], Comparison]] = {
     "detection-tiny": partial(steps.detection_step, 192),
     "detection-base": partial(steps.detection_step, 768),
 }
+# These have no baseline. `wide` needs the default model's weights, so it runs only when named.
+NAMES = [*ROWS, "loading", "wide"]
 
 
 def describe(name: str, record: dict[str, Any]) -> str:
@@ -48,23 +52,41 @@ def describe(name: str, record: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
+def measure(name: str, repeats: int) -> dict[str, Any]:
+    """Run one row, and print it."""
+    record: dict[str, Any] = {}
+    if name == "wide":
+        for job, timing in wide_timings():
+            record[job] = timing
+            line = (
+                "{command:>7.2f} s and{command_mb:>6.0f} MB as a command,{python:>7.2f} s in Python"
+            )
+            print(f"{job:<24}{line.format(**timing)}", flush=True)
+    elif name == "loading":
+        record = loading_shares()
+        print("loading:", ", ".join(f"{kind} {share:.1%}" for kind, share in record.items()))
+    else:
+        record = compare(ROWS[name](), repeats)
+        print(describe(name, record), flush=True)
+    return record
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(ROWS)}")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(NAMES)}")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
     parser.add_argument("--repeats", type=int, default=3, help="the least number of timed rounds")
     args = parser.parse_args(argv)
-    if unknown := set(args.names) - set(ROWS):
-        parser.error(f"no row '{min(unknown)}'; choose from {', '.join(ROWS)}")
+    if unknown := set(args.names) - set(NAMES):
+        parser.error(f"no row '{min(unknown)}'; choose from {', '.join(NAMES)}")
 
     device = torch.cuda.get_device_name() if steps.ON_GPU else str(current_device())
     rows: dict[str, Any] = {}
     report = {"device": device, "threads": torch.get_num_threads(), "versions": versions()}
     print(f"{device}, {torch.get_num_threads()} threads, {steps.native_dtype()}")
-    for name in args.names or [n for n in ROWS if not (steps.ON_GPU and n.endswith("int8"))]:
+    for name in args.names or [n for n in NAMES[:-1] if not (steps.ON_GPU and n.endswith("int8"))]:
         torch.manual_seed(0)
-        rows[name] = compare(ROWS[name](), max(args.repeats, 1))
-        print(describe(name, rows[name]), flush=True)
+        rows[name] = measure(name, max(args.repeats, 1))
         if args.json:
             write_json(args.json, report | {"rows": rows})
         gc.collect()

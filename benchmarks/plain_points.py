@@ -71,12 +71,14 @@ class PlainSetAbstraction(nn.Module):
         return layer.transitions({"points": torch.cat([centres, pooled.float()], dim=-1)})
 
 
-def plain_point_model(model: Any) -> Any:
+def plain_point_model(model: Any, *, as_published: bool = False) -> Any:
     """Copy a point task with plain layers. Run it within `plain_operators`."""
     model = copy.deepcopy(model)
     model.backbone = PlainTrunk(model.backbone)
     tokenizer = getattr(model.tokenizer, "transitions", model.tokenizer)
-    tokenizer.downs = nn.ModuleList(map(PlainTransitionDown, tokenizer.downs))
+    tokenizer.downs = nn.ModuleList(
+        PlainTransitionDown(layer, as_published=as_published) for layer in tokenizer.downs
+    )
     if isinstance(model.tokenizer, SetAbstraction):
         model.tokenizer = PlainSetAbstraction(model.tokenizer)
     return model
@@ -107,7 +109,9 @@ class PlainTransitionDown(nn.Module):
         weight = torch.cat([layer.offset_linear.weight, layer.feature_linear.weight], dim=1)
         first = nn.Linear(weight.shape[1], weight.shape[0], bias=False)
         first.weight.data = weight.detach().clone()
-        self.mlp = nn.Sequential(first, *copy.deepcopy(layer.mlp), nn.ReLU())
+        self.mlp = nn.Sequential(first, *copy.deepcopy(layer.mlp), nn.ReLU(inplace=True))
+        self.mlp[3] = nn.Linear(len(weight), len(weight), bias=False)
+        self.mlp[3].load_state_dict(layer.mlp[2].state_dict())
 
     def forward(self, level: PointLevel) -> PointLevel:
         points, features = level

@@ -132,7 +132,10 @@ def detection_step(width: int) -> Comparison:
 def _beside_plain(
     model: Any, points: Tensor, samples: list[ShapeSample], tolerance: float
 ) -> Comparison:
-    plain = plain_point_model(model)
-    theirs = plain_operators()(training_step(plain, partial(plain, points, samples, "loss")))
+    baselines: dict[str, Job] = {}
+    for name in ("plain", "as published"):
+        plain = plain_point_model(model, as_published=name != "plain")
+        step = training_step(plain, partial(plain, points, samples, "loss"))
+        baselines[name] = plain_operators()(step)
     ours = own_step(model, points, samples)
-    return Comparison(ours, {"plain": theirs}, tolerance, native_dtype(), len(points))
+    return Comparison(ours, baselines, tolerance, native_dtype(), len(points))

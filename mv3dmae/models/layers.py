@@ -98,7 +98,7 @@ def vit_blocks(
         num_heads,
         qkv_bias=True,
         attn_layer=Attention,
-        mlp_layer=Mlp,  # type: ignore[arg-type]
+        mlp_layer=Mlp,
         init_values=1.0 if layer_scale else None,
         norm_layer=partial(nn.LayerNorm, eps=norm_eps),  # type: ignore[arg-type]
     )

@@ -1,5 +1,9 @@
-"""A linear layer that, for inference on a CPU, keeps its weights ready in oneDNN's own layout."""
+"""A linear layer that, on a CPU, multiplies through oneDNN and keeps its weights ready for it.
 
+On AMD's CPUs, oneDNN's float32 products are twice as fast as those that torch takes from MKL.
+"""
+
+import math
 from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -13,6 +17,7 @@ from mv3dmae.ops.lanes import runs_lanes
 
 from .precision import HAS_ONEDNN, cpu_has_bfloat16
 
+MIN_CONVOLVED_PRODUCTS = 2**24
 # Outside the layers, because packed weights can be neither copied nor pickled.
 _ready: WeakKeyDictionary[nn.Module, tuple[object, Any]] = WeakKeyDictionary()
 
@@ -32,28 +37,45 @@ class Linear(nn.Linear):
                 _ready.pop(self, None)  # A fused optimiser changes weights and not their version.
             elif (y := self._infer(x, gelu)) is not None:
                 return y
-        y = F.linear(x, self.weight, self.bias)
+        large = runs_lanes(x) and x.numel() * self.out_features > MIN_CONVOLVED_PRODUCTS
+        if (
+            large
+            and HAS_ONEDNN
+            and x.dtype == torch.float32
+            and not torch.is_autocast_enabled("cpu")
+        ):
+            y = self._convolve(x)
+        else:
+            y = F.linear(x, self.weight, self.bias)
         return F.gelu(y) if gelu else y
+
+    def _convolve(self, x: Tensor) -> Tensor:
+        """A 1 x 1 convolution is torch's way to oneDNN with gradients."""
+        images = math.gcd(x.shape[:-1].numel(), 16)  # On one thread it takes a batch of 16.
+        maps = x.reshape(images, 1, -1, self.in_features).permute(0, 3, 1, 2)
+        maps = F.conv2d(maps, self.weight[:, :, None, None], self.bias)
+        return maps.permute(0, 2, 3, 1).reshape(*x.shape[:-1], -1)
 
     def _infer(self, x: Tensor, gelu: bool) -> Tensor | None:
         dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else x.dtype
         native = dtype == torch.float32 or (dtype == torch.bfloat16 and cpu_has_bfloat16())
         if not (HAS_ONEDNN and native and x.numel() and self.weight.dtype == torch.float32):
             return None
-        if self.int8:
+        if self.int8 and self.bias is not None:
             return self._prepared("int8", Int8Linear)(x, dtype, gelu=gelu)
         weight, bias = self.weight, self.bias
         if dtype == torch.bfloat16:
             weight, bias = self._prepared("bf16", _pack_bfloat16)
-        after = ("gelu", [], "none") if gelu else ("none", [], "")
+        after: tuple[object, ...] = ("gelu", [], "none") if gelu else ("none", [], "")
         return torch.ops.mkldnn._linear_pointwise(x.to(dtype), weight, bias, *after)
 
     def _prepared(self, kind: str, prepare: Callable[[Tensor, Tensor], Any]) -> Any:
-        state = [(p.data_ptr(), p.is_inference() or p._version) for p in (self.weight, self.bias)]
+        state = [(p.data_ptr(), p.is_inference() or p._version) for p in self.parameters()]
         if _ready.get(self, (None,))[0] != (kind, state):
-            _ready[self] = (kind, state), prepare(self.weight.detach(), self.bias.detach())
+            _ready[self] = (kind, state), prepare(self.weight, self.bias)
         return _ready[self][1]
 
 
-def _pack_bfloat16(weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
-    return torch.ops.mkldnn._reorder_linear_weight(weight.bfloat16(), 1024), bias.bfloat16()
+def _pack_bfloat16(weight: Tensor, bias: Tensor | None) -> tuple[Tensor, Tensor | None]:
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight.bfloat16(), 1024)
+    return packed, None if bias is None else bias.bfloat16()

@@ -4,7 +4,6 @@ from .ball_query import ball_query
 from .boxes import box_corners, box_iou_3d, points_in_boxes, suppress_overlaps
 from .chamfer import chamfer_distance
 from .depth import DepthGrid, smoothed_depth
-from .edge_pool import pool_edges
 from .interpolation import interpolate
 from .neighbours import gather_points, knn
 from .sampling import furthest_point_sample
@@ -20,7 +19,6 @@ __all__ = [
     "interpolate",
     "knn",
     "points_in_boxes",
-    "pool_edges",
     "smoothed_depth",
     "suppress_overlaps",
 ]

@@ -18,7 +18,7 @@ from torch import Tensor
 from .routes import runs_kernels
 
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
-FLAGS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
+FLAGS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
 scalar = numba.njit(inline="always", **FLAGS)
 _lock, _forked = threading.Lock(), threading.Event()
 
@@ -38,7 +38,7 @@ def lanes(function: Callable[..., None]) -> Callable[..., None]:
     def run(*arguments: Any) -> None:
         threads = torch.get_num_threads()
         with _lock:  # numba's fallback pool serves one caller at a time.
-            numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+            numba.set_num_threads(min(threads, vars(numba.config)["NUMBA_NUM_THREADS"]))
             if torch.get_num_threads() != threads:  # Starting numba's pool resets OpenMP's count.
                 torch.set_num_threads(threads)
             _watch_forks()

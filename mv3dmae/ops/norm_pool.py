@@ -67,7 +67,8 @@ class _NormPool(torch.autograd.Function):
         to_bias, to_weight = sums.sum(0)
         to_weight = to_weight * sharpness
         slope, offset = (-scale * total / len(rows) for total in (to_weight * sharpness, to_bias))
-        _spread(rows, out, winners, grad, torch.stack([mean, slope, offset, scale]), to_rows)
+        factors = torch.stack([slope, offset - mean * slope, scale])
+        _spread(rows, out, winners, grad, factors, to_rows)
         return to_rows, to_weight, to_bias, None, None
 
 
@@ -120,7 +121,7 @@ def _sum_gradients(
     k = len(rows) // len(out)
     for run in numba.prange(len(sums)):
         total, moment, won = sums[run, 0], sums[run, 1], np.empty_like(rows[0])
-        start = np.int64(run) * ROWS_PER_SUM
+        start = int(np.int64(run)) * ROWS_PER_SUM
         for group in range(start, min(start + ROWS_PER_SUM, len(out))):
             if k > 1:
                 for c in range(len(mean)):
@@ -142,14 +143,20 @@ def _spread(
     to_rows: np.ndarray,
 ) -> None:
     k, width = len(rows) // len(out), rows.shape[1]
-    mean, slope, offset, scale = factors[0], factors[1], factors[2], factors[3]
-    first = np.zeros(width, np.uint8)
+    slope, offset, scale = factors[0], factors[1], factors[2]
     for group in numba.prange(len(out)):
-        places = winners[group] if k > 1 else first
-        for j in range(k):
-            at = np.int64(group) * k + j
+        own, start, passed = out[group], np.int64(group) * k, grad[group]
+        if k == 1:
+            row, to_row = rows[group], to_rows[group]
+            for c in range(width):
+                direct = widen(passed[c]) * np.float32(widen(own[c]) > 0) * scale[c]
+                to_row[c] = narrow(widen(row[c]) * slope[c] + offset[c] + direct, to_rows)
+            continue
+        for at in range(start, start + k):
             row, to_row = rows[at], to_rows[at]
             for c in range(width):
-                won = np.float32((widen(out[group, c]) > 0) & (places[c] == np.uint8(j)))
-                value = (widen(row[c]) - mean[c]) * slope[c] + offset[c]
-                to_row[c] = narrow(value + won * widen(grad[group, c]) * scale[c], to_rows)
+                to_row[c] = narrow(widen(row[c]) * slope[c] + offset[c], to_rows)
+        for c in range(width):
+            won = np.uint64(start + winners[group, c])
+            direct = widen(passed[c]) * np.float32(widen(own[c]) > 0) * scale[c]
+            to_rows[won, c] = narrow(widen(to_rows[won, c]) + direct, to_rows)

@@ -136,7 +136,7 @@ def test_the_fused_transition_equals_torchs_layers(training, count, stride):
             for values in (norm.weight, norm.bias, norm.running_mean):
                 values.normal_()
     layered = copy.deepcopy(fused)
-    layered.pool_fused = layered.pool
+    layered.activate_fused = layered.activate
     level = PointLevel(torch.randn(3, count, 3) + 20, torch.randn(3, count, 5, requires_grad=True))
     results = []
     for layer in (fused, layered):

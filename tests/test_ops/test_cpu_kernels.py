@@ -130,7 +130,7 @@ def test_the_decoders_attention_equals_torchs():
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.01)])
-@pytest.mark.parametrize(("groups", "k", "width"), [(700, 1, 37), (300, 5, 16), (1, 2, 1)])
+@pytest.mark.parametrize(("groups", "k", "width"), [(700, 1, 37), (300, 5, 16), (2, 3, 1)])
 def test_the_fused_norm_equals_its_three_layers(groups, k, width, dtype, tolerance):
     norm = torch.nn.BatchNorm1d(width, eps=0.1)
     torch.nn.init.normal_(norm.weight)
@@ -145,3 +145,13 @@ def test_the_fused_norm_equals_its_three_layers(groups, k, width, dtype, toleran
     wanted = torch.autograd.grad(expected, (rows, *stock.parameters()), upstream.float())
     assert max(map(error, (ours, *found), (expected, *wanted))) < tolerance
     torch.testing.assert_close(norm.state_dict(), stock.state_dict())
+
+
+@pytest.mark.parametrize("rows", [(16, 70), (1111,)])
+def test_a_large_float32_layer_and_its_gradients_equal_torchs(rows):
+    layer, x = Linear(128, 130), torch.randn(*rows, 128, requires_grad=True)
+    outputs = layer(x), F.linear(x, layer.weight, layer.bias)
+    found, wanted = (
+        torch.autograd.grad(y.square().sum(), (x, *layer.parameters())) for y in outputs
+    )
+    assert max(map(error, (outputs[0], *found), (outputs[1], *wanted))) < 1e-5

@@ -86,7 +86,8 @@ class BaseTask(BaseModel):
     def compile_step(self, **options: Any) -> None:
         """Compile `step_method` for training, with `torch.compile`'s `options`."""
         eager = getattr(self, self.step_method)
-        compiled = torch.compile(eager, **{"dynamic": False} | options)
+        options.setdefault("dynamic", False)
+        compiled = torch.compile(eager, **options)
 
         def run(inputs: Inputs | Tensor, *rest: Any) -> Any:
             # Uneven clouds and lost views differ from batch to batch, and so would their graphs.

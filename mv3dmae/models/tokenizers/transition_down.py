@@ -1,15 +1,16 @@
 """Pooling neighbourhoods into fewer, wider points."""
 
-from typing import Any
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mv3dmae.ops import furthest_point_sample, gather_points, knn, pool_edges
+from mv3dmae.ops import furthest_point_sample, gather_points, knn
+from mv3dmae.ops.edges import activate_edges
+from mv3dmae.ops.lanes import runs_lanes
 from mv3dmae.ops.norm_pool import as_affine, norm_relu_max
-from mv3dmae.ops.routes import runs_kernels
 from mv3dmae.structures import PointLevel
+
+from ..linear import Linear
 
 
 class TransitionDown(nn.Module):
@@ -23,7 +24,7 @@ class TransitionDown(nn.Module):
         self.mlp = nn.Sequential(
             nn.BatchNorm1d(out_dims),
             nn.ReLU(inplace=True),
-            nn.Linear(out_dims, out_dims, bias=False),
+            Linear(out_dims, out_dims, bias=False),
             nn.BatchNorm1d(out_dims),
         )
 
@@ -34,39 +35,34 @@ class TransitionDown(nn.Module):
             count = -(-points.shape[1] // self.stride)
             centres = gather_points(points, furthest_point_sample(points, count))
         index = knn(centres, points, self.neighbours)[1]
-        fusable = runs_kernels(points) and not torch.is_autocast_enabled("cpu")
-        pool = self.pool_fused if fusable else self.pool
-        return PointLevel(centres, pool(level, centres, index))
+        activate = self.activate_fused if runs_lanes(points) else self.activate
+        edges = self.mlp[2](activate(level, centres, index))
+        pooled = norm_relu_max(edges, self.mlp[3], index.shape[2])
+        return PointLevel(centres, pooled.unflatten(0, index.shape[:2]))
 
-    def pool(self, level: PointLevel, centres: Tensor, index: Tensor) -> Tensor:
-        """Pool the neighbours `index` (B, M, k) of `centres` (B, M, 3) to (B, M, out_dims)."""
+    def activate(self, level: PointLevel, centres: Tensor, index: Tensor) -> Tensor:
+        """Run the first layer on the neighbours `index` (B, M, k) of `centres` (B, M, 3).
+
+        Returns:
+            (B * M * k, out_dims).
+        """
         offsets = gather_points(level.points, index) - centres[:, :, None]
         # The first layer is linear, so each point is multiplied once, not once for each use.
         edges = gather_points(self.feature_linear(level.features), index).flatten(0, 2)
         edges = torch.addmm(edges, offsets.flatten(0, 2), self.offset_linear.weight.T)
-        edges = self.mlp[2](norm_relu_max(edges, self.mlp[0]))
-        return norm_relu_max(edges, self.mlp[3], index.shape[2]).unflatten(0, index.shape[:2])
+        return norm_relu_max(edges, self.mlp[0])
 
-    def pool_fused(self, level: PointLevel, centres: Tensor, index: Tensor) -> Tensor:
-        """The same as `pool`, with both norms applied to points and not to edges."""
-        layers: Any = self.mlp
-        first_norm, _, linear, last_norm = layers
-        origin = level.points[:, :1]  # Keeps the differences below from cancelling.
-        sources = self.feature_linear(level.features) + self.offset_linear(level.points - origin)
-        anchors = self.offset_linear(centres - origin)
-        moments = _edge_moments(sources, anchors, index) if first_norm.training else None
-        scale, shift = as_affine(first_norm, moments, index.numel())
-        # Where the last norm's scale is negative, the least value becomes the greatest.
-        signs = torch.where(last_norm.weight < 0, -1.0, 1.0)
-        peaks, mean, square = pool_edges(
-            torch.addcmul(shift, sources, scale),
-            anchors * scale,
-            index,
-            linear.weight * signs[:, None],
-        )
-        moments = (mean.float() * signs, (square - mean.square()).float())
-        scale, shift = as_affine(last_norm, moments if last_norm.training else None, index.numel())
-        return torch.addcmul(shift, peaks, scale * signs).relu()
+    def activate_fused(self, level: PointLevel, centres: Tensor, index: Tensor) -> Tensor:
+        """The same as `activate`, with the norm applied to points and not to edges."""
+        norm, features = self.mlp[0], self.feature_linear(level.features)
+        with torch.autocast("cpu", enabled=False):
+            origin = level.points[:, :1]  # Keeps the differences below from cancelling.
+            sources = self.offset_linear(level.points - origin) + features
+            anchors = self.offset_linear(centres - origin)
+            moments = _edge_moments(sources, anchors, index) if norm.training else None
+            scale, shift = as_affine(norm, moments, index.numel())
+        sources = torch.addcmul(shift, sources, scale)
+        return activate_edges(sources, anchors * scale, index, features.dtype).flatten(0, 2)
 
 
 def _edge_moments(sources: Tensor, anchors: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
