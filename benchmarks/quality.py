@@ -24,7 +24,18 @@ from mv3dmae.fileio import read_points
 from mv3dmae.fileio.vector_store import Entry
 from mv3dmae.registry import MODELS
 
-TEN_CLASSES = "bathtub bed chair airplane car guitar laptop monitor sofa toilet".split()
+TEN_CLASSES = [
+    "bathtub",
+    "bed",
+    "chair",
+    "airplane",
+    "car",
+    "guitar",
+    "laptop",
+    "monitor",
+    "sofa",
+    "toilet",
+]
 SHAPES_PER_CLASS = 20
 
 
@@ -96,9 +107,7 @@ def check_large_index(root: Path, work: Path, model: str) -> None:
         start = time.perf_counter()
         index.nearest(vector)
         seconds.append(time.perf_counter() - start)
-    print(
-        f"100,000 shapes: opened in {seconds[0]:.2f} s, a query in {1e3 * np.median(seconds):.1f} ms"
-    )
+    print(f"opened in {seconds[0]:.2f} s, a query in {1e3 * np.median(seconds):.1f} ms")
 
 
 def check_int8(root: Path, work: Path, model: str) -> None:

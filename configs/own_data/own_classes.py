@@ -4,7 +4,12 @@ _base_ = [
     "../_base_/default_runtime.py",
 ]
 
-model = dict(type="Classifier", neck=dict(mode="rings"), head=dict(type="ClassificationHead"))
+model = dict(
+    type="Classifier",
+    tokenizer=dict(renderer=dict(blur=1.2)),
+    neck=dict(mode="rings"),
+    head=dict(type="ClassificationHead"),
+)
 
 shapes = dict(type="ShapeFolder", data_root="data/my_shapes")
 pose = dict(type="Canonicalize", pose="upright")

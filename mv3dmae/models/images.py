@@ -35,3 +35,9 @@ def sincos_positions(grid_size: int, dims: int) -> Tensor:
     index = torch.arange(grid_size**2)
     columns, rows = (torch.outer(i, frequencies) for i in (index % grid_size, index // grid_size))
     return torch.cat([columns.sin(), columns.cos(), rows.sin(), rows.cos()], dim=1)[None]
+
+
+def blur_matrix(size: int, deviation: float) -> Tensor:
+    """Return the matrix (size, size) that blurs one axis, cut off at four deviations."""
+    steps = (torch.arange(size)[:, None] - torch.arange(size)).abs() / deviation
+    return (-steps.square() / 2).exp() * (steps <= 4) / (deviation * (2 * torch.pi) ** 0.5)

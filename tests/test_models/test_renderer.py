@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 import torch
+from scipy.ndimage import gaussian_filter
 from tiny import clouds
 
 from benchmarks.plain import dense_render
 from mv3dmae.errors import InputError
+from mv3dmae.models import DepthRenderer
 from mv3dmae.ops import depth
 from mv3dmae.registry import MODELS
 
@@ -66,3 +68,11 @@ def test_bad_input_is_named():
         renderer(preset="fewshot")
     with pytest.raises(InputError, match=r"\(B, N, 3\)"):
         renderer()(torch.zeros(5, 3))
+
+
+def test_blur_equals_scipys_gaussian():
+    points = torch.rand(1, 300, 3)
+    sharp, soft = (DepthRenderer(image_size=None, blur=blur)(points).detach() for blur in (0, 1.25))
+    expected = gaussian_filter(sharp.numpy(), 1.25, mode="constant", axes=(2, 3))
+    np.testing.assert_allclose(soft, expected * (soft.numpy() > 0), atol=1e-4)
+    assert expected[soft == 0].max() < 0.0201

@@ -13,7 +13,7 @@ model = dict(
     head=dict(type="ClassificationHead", batch_norm=True, dropout=0.2, label_smoothing=0.2),
 )
 
-loader = dict(batch_size=32, num_workers=0)
+loader = dict(batch_size=32, num_workers=1)
 grids = dict(data_root="data/modelnet10_voxels")
 augment = [
     dict(type="RandomVoxelStretch", low=0.85, high=1.15),

@@ -16,7 +16,7 @@ model = dict(
 augment = [dict(type="RandomStretch", low=0.8, high=1.25), dict(type="RandomMirror")]
 train_dataloader = dict(
     batch_size=32,
-    num_workers=0,
+    num_workers=1,
     dataset=dict(normals=False, min_per_class=130, pipeline=[*_base_.test_pipeline, *augment]),
 )
 val_dataloader = dict(

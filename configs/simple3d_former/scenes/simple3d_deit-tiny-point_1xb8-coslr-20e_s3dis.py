@@ -26,7 +26,7 @@ augment = [
     dict(type="mmdet3d.GlobalRotScaleTrans", rot_range=0.1, translation_std=[0.15, 0.15, 0]),
 ]
 train_dataloader = dict(
-    num_workers=0,
+    num_workers=1,
     dataset=dict(
         points_per_sample=1024,
         pipeline=[*_base_.load, block, _base_.colours, *augment, _base_.pack],

@@ -11,6 +11,8 @@ from mv3dmae.errors import InputError, check_choice
 from mv3dmae.ops import DepthGrid, smoothed_depth
 from mv3dmae.registry import MODELS
 
+from ..images import blur_matrix
+
 GRIDS = {
     "zero-shot": DepthGrid(bins=8, size=112, pool=7, padding=2),
     "few-shot": DepthGrid(bins=8, size=112, pool=5, padding=2),
@@ -26,6 +28,8 @@ RING_SIZES = (4, 4, 1, 1)
 OBJECT_RATIO = 0.8
 DEPTH_BIAS = 0.2
 GAUSSIAN_SIGMA = 3.0
+# The tails of a blur below this count as background.
+FAINTEST = 0.02
 EPSILON = 1e-12
 
 
@@ -39,9 +43,12 @@ class DepthRenderer(nn.Module):
         image_size: Side to resize to, or None to keep the preset's.
         learn_smoothing: Train the Gaussian-initialised 3 x 3 kernel. By default only
             `few-shot` does.
+        blur: Deviation, in pixels before the resize, of a further Gaussian. Frozen 2D weights
+            read the square stamps of a sparse cloud as texture, and do better without them.
     """
 
     rotations: Tensor
+    spread: Tensor | None
 
     def __init__(
         self,
@@ -49,6 +56,7 @@ class DepthRenderer(nn.Module):
         preset: Literal["zero-shot", "few-shot"] = "few-shot",
         image_size: int | None = 224,
         learn_smoothing: bool | None = None,
+        blur: float = 0.0,
     ) -> None:
         super().__init__()
         check_choice("renderer preset", preset, GRIDS)
@@ -56,6 +64,8 @@ class DepthRenderer(nn.Module):
         self.image_size = image_size or self.grid.pooled_size
         self.num_views = len(CAMERAS)
         self.register_buffer("rotations", _camera_rotations(), persistent=False)
+        spread = blur_matrix(self.grid.pooled_size, blur) if blur else None
+        self.register_buffer("spread", spread, persistent=False)
         if learn_smoothing is None:
             learn_smoothing = preset == "few-shot"
         self.smoothing = nn.Parameter(_gaussian_kernel(), requires_grad=learn_smoothing)
@@ -72,6 +82,8 @@ class DepthRenderer(nn.Module):
             peak = images.amax((2, 3), keepdim=True).clamp_min(EPSILON)
             is_finite = points.isfinite().all((1, 2)).view(-1, 1, 1, 1)
             images = images / peak.where(is_finite, torch.nan)
+            if self.spread is not None:
+                images = F.threshold(self.spread @ images @ self.spread.T, FAINTEST, 0.0)
             if self.image_size == self.grid.pooled_size:
                 return images
             return F.interpolate(images, self.image_size, mode="bilinear", align_corners=True)

@@ -11,6 +11,7 @@ from mv3dmae.ops.attention import attend
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import Tokens
 
+from ..images import blur_matrix
 from ..renderers.missing_views import refuse_missing_views
 
 GROUP_HEADS = 4
@@ -92,7 +93,7 @@ class VoxelTokenizer(nn.Module):
             if scheme == "group"
             else None
         )
-        self.register_buffer("spread", _gaussian(grid_size, blur) if blur else None, False)
+        self.register_buffer("spread", blur_matrix(grid_size, blur) if blur else None, False)
         self.new_layers = tuple(self.state_dict())
         self.neck_sizes: dict[str, Any] = {}
 
@@ -125,9 +126,3 @@ class VoxelTokenizer(nn.Module):
         for _ in "xyz":
             grid = (grid @ spread).movedim(3, 1)
         return grid.sqrt()  # So that thin parts do not fade beside solid ones.
-
-
-def _gaussian(size: int, deviation: float) -> Tensor:
-    """Return the matrix (size, size) that blurs one axis, cut off at four deviations."""
-    steps = (torch.arange(size)[:, None] - torch.arange(size)).abs() / deviation
-    return (-steps.square() / 2).exp() * (steps <= 4) / (deviation * (2 * torch.pi) ** 0.5)
