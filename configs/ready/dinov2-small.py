@@ -5,7 +5,7 @@ _base_ = [
     "../_base_/default_runtime.py",
 ]
 
-model = dict(tokenizer=dict(renderer=dict(blur=1.2)), neck=dict(mode="rings"))
+model = dict(tokenizer=dict(renderer=dict(blur=1.2)), backbone=dict(tap=8), neck=dict(mode="rings"))
 
 # The pipeline is part of the model. `mv3dmae test` scores both with a linear SVM on these shapes.
 test_dataloader = dict(

@@ -9,6 +9,8 @@ MAX_EXACT = 10_000
 COMPRESSED_DIMS = 256
 # A small collection says little about its spread, so its statistics are shrunk by this many shapes.
 PRIOR_SHAPES = 20
+# A power of the variance; 0.5 would whiten the strong directions fully.
+DAMPING = 0.35
 CHUNK = 4096
 
 
@@ -27,10 +29,13 @@ class Ranker:
         trust = len(sample) / (len(sample) + PRIOR_SHAPES)
         self.mean = trust * sample.mean(0)
         centred = sample - self.mean
-        variances, directions = torch.linalg.eigh((centred.T @ centred).double())
-        damped = (variances / variances.mean().clamp_min(1e-30) + 1 / trust) ** -0.25
+        spread = centred.square().mean(0)
+        scale = spread.lerp(spread.mean(), 1 - trust).clamp_min(1e-12).rsqrt()
+        centred *= scale
+        variances, directions = torch.linalg.eigh(centred.T @ centred)
+        damped = (variances / variances.mean().clamp_min(1e-30) + 1 / trust) ** -DAMPING
         kept = COMPRESSED_DIMS if len(rows) > MAX_EXACT else len(damped)
-        self.projection = (directions * damped)[:, -kept:].float()
+        self.projection = (scale[:, None] * directions * damped)[:, -kept:]
         self.rows = torch.cat([self._project(chunk) for chunk in rows.split(CHUNK)])
 
     def _project(self, vectors: torch.Tensor) -> torch.Tensor:

@@ -71,9 +71,11 @@ class BlockStack(nn.Sequential):
 
     recompute = False
 
-    def forward(self, x: Tensor, *last_arguments: Any) -> Tensor:
-        for number, block in enumerate(self, 1):
-            arguments = (x, *last_arguments) if number == len(self) else (x,)
+    def forward(self, x: Tensor, *last_arguments: Any, part: slice = slice(None)) -> Tensor:
+        """Run a `part` of the blocks; its last one also gets `last_arguments`."""
+        blocks = list(self)[part]
+        for number, block in enumerate(blocks, 1):
+            arguments = (x, *last_arguments) if number == len(blocks) else (x,)
             if self.recompute and torch.is_grad_enabled():
                 x = checkpoint(block, *arguments, use_reentrant=False)
             else:

@@ -65,7 +65,9 @@ class Teacher(nn.Module):
         """Return float32 log-probabilities (M, classes) from its own trunk and from `trunk`."""
         tokens = replace(self.tokenizer(images), class_only=True)
         own, student = (
-            self.imagenet_head(encoder(tokens)[:, 0, 0]).float().log_softmax(1)
+            self.imagenet_head(encoder(tokens)[:, 0, 0, : self.backbone.embed_dims])
+            .float()
+            .log_softmax(1)
             for encoder in (self.backbone, trunk)
         )
         return own, student

@@ -3,9 +3,9 @@ import torch
 from mmengine.structures import BaseDataElement
 from tiny import CLASSIFIER, EMBEDDER, MAE, SEGMENTOR, SWIN, build, clouds
 
-from mv3dmae.models import precision
+from mv3dmae.models import VisionTransformer, precision
 from mv3dmae.models.images import patchify, unpatchify
-from mv3dmae.structures import ShapeSample
+from mv3dmae.structures import ShapeSample, Tokens
 
 TRAINABLE = [SWIN, MAE, CLASSIFIER, SEGMENTOR]
 DEGENERATE = {
@@ -154,3 +154,13 @@ def test_missing_views_are_seeded_unit_noise():
     )
     alone = tokenizer({"points": points[1:], "missing_views": [2], "noise_seeds": [2]}).views
     assert torch.equal(alone[0], noisy[1])
+
+
+def test_a_tap_adds_the_output_of_a_shallower_trunk():
+    deep, shallow = (VisionTransformer(embed_dims=16, depth=d, tap=t) for d, t in ((3, 2), (2, 0)))
+    shallow.load_state_dict(deep.state_dict(), strict=False)
+    tokens = Tokens.single(torch.randn(2, 5, 16))
+    last, early = deep(tokens).chunk(2, dim=-1)
+    torch.testing.assert_close(early, shallow(tokens))
+    deep.tap = 0
+    torch.testing.assert_close(last, deep(tokens))

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from mv3dmae.errors import InputError
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import Tokens
 
@@ -21,6 +22,8 @@ class VisionTransformer(nn.Module):
         layer_scale: Whether the 2D blocks scale their branches, as DINOv2's do.
         drop_path_rate: Stochastic depth of the last block; it rises linearly from 0.
         norm_eps: LayerNorm's epsilon.
+        tap: Also give the tokens after this many blocks, which frozen weights make more general.
+            They follow the last block's along the channels, so `out_dims` doubles.
     """
 
     new_layers = ("added_blocks",)
@@ -35,9 +38,13 @@ class VisionTransformer(nn.Module):
         layer_scale: bool = False,
         drop_path_rate: float = 0.0,
         norm_eps: float = 1e-6,
+        tap: int = 0,
     ) -> None:
         super().__init__()
-        self.embed_dims = embed_dims
+        if not 0 <= tap < max(depth, 1):
+            raise InputError(f"tap counts blocks, from 1 to below the depth of {depth}, not {tap}.")
+        self.embed_dims, self.tap = embed_dims, tap
+        self.out_dims = embed_dims * (2 if tap else 1)
         heads = num_heads or default_heads(embed_dims)
         rates = torch.linspace(0, drop_path_rate, depth + added_depth, device="cpu").tolist()
         self.cls_token = nn.Parameter(torch.randn(1, 1, embed_dims) * 0.02)
@@ -58,6 +65,9 @@ class VisionTransformer(nn.Module):
         x = tokens.features.flatten(0, 1)
         x = torch.cat([self.cls_token.expand(x.shape[0], -1, -1), x], dim=1)
         queries = 1 if tokens.class_only else None
-        x = self.blocks(x, None if len(self.added_blocks) else queries)
+        early = self.blocks(x, part=slice(self.tap))
+        x = self.blocks(early, None if self.added_blocks else queries, part=slice(self.tap, None))
         x = self.norm(self.added_blocks(x, queries))
+        if self.tap:
+            x = torch.cat([x, self.norm(early[:, :queries])], dim=-1)
         return x.unflatten(0, tokens.features.shape[:2])

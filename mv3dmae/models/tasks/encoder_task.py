@@ -28,4 +28,5 @@ class EncoderTask(BaseTask):
         self.backbone = build_part(backbone)
         width = self.backbone.embed_dims
         self.tokenizer = build_part(tokenizer, embed_dims=width)
+        width = getattr(self.backbone, "out_dims", width)
         self.neck = build_part(neck, embed_dims=width, **self.tokenizer.neck_sizes)

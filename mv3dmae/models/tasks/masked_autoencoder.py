@@ -69,7 +69,7 @@ class MaskedAutoencoder(Embedder):
         self.shared_mask, self.paste_visible = shared_mask, paste_visible
         self.decoder = build_part(
             decoder,
-            encoder_dims=self.backbone.embed_dims,
+            encoder_dims=self.backbone.out_dims,
             grid_size=tokenizer.grid_size,
             patch_size=tokenizer.patch_size,
         )
