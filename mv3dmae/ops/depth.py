@@ -61,7 +61,7 @@ def _pooled_depth(cells: Tensor, depth: Tensor, kernel: Tensor, grid: DepthGrid)
 
 
 class _SplatDepth(torch.autograd.Function):
-    """The same images on a CPU, where stamping each point beats pooling a mostly empty grid."""
+    """The same images on a CPU, one at a time inside the cache, and with no work for empty rows."""
 
     @staticmethod
     def forward(ctx: Any, cells: Tensor, depth: Tensor, kernel: Tensor, grid: DepthGrid) -> Tensor:
@@ -87,18 +87,31 @@ class _SplatDepth(torch.autograd.Function):
 
 
 @numba.njit(nogil=True, cache=True)
-def _splat(cells: np.ndarray, depth: np.ndarray, grid: DepthGrid, slices: np.ndarray) -> None:
-    """Fill `slices` (bins, P + 2, P + 2) with the pooled grid inside a border of zeros."""
-    slices[:] = 0
-    side = slices.shape[1] - 2
-    for point in range(len(depth)):
-        value, plane = depth[point], slices[cells[0, point]]
-        bottom, right = cells[1, point] + grid.padding + 1, cells[2, point] + grid.padding + 1
-        left = max(right - grid.pool, 0)
-        for row in range(max(bottom - grid.pool, 0), min(bottom, side)):
-            span = plane[row + 1, left + 1 : min(right, side) + 1]
-            for column in range(len(span)):
-                span[column] = max(span[column], value)
+def _splat(cells: np.ndarray, depth: np.ndarray, grid: DepthGrid) -> np.ndarray:
+    """Return the pooled grid inside a border of zeros (bins, P + 2, P + 2)."""
+    width = grid.size + 2 * grid.padding
+    side = width - grid.pool + 1
+    voxels = np.zeros((grid.bins, width, width), np.int32)
+    used = np.zeros((grid.bins, width), np.bool_)
+    # Floats from 0 up order as their bits do, and a maximum of integers vectorises.
+    for point, value in enumerate(depth.view(np.int32)):
+        level, row = cells[0, point], cells[1, point] + grid.padding
+        column = cells[2, point] + grid.padding
+        voxels[level, row, column], used[level, row] = max(voxels[level, row, column], value), True
+    slices, line = np.zeros((grid.bins, side + 2, side + 2), np.int32), np.empty(side, np.int32)
+    for level, row in zip(*used.nonzero()):  # noqa: B905
+        line[:] = 0
+        for shift in range(grid.pool):
+            _raise(line, voxels[level, row, shift:])
+        for reached in range(max(row - grid.pool + 1, 0), min(row + 1, side)):
+            _raise(slices[level, reached + 1, 1 : side + 1], line)
+    return slices.view(np.float32)
+
+
+@numba.njit(inline="always")
+def _raise(target: np.ndarray, values: np.ndarray) -> None:
+    for i in range(len(target)):
+        target[i] = max(target[i], values[i])
 
 
 @numba.njit(nogil=True, cache=True)
@@ -112,10 +125,9 @@ def _render(
 ) -> None:
     """Write each pixel's value to `images`, and 1 + the bin that gave it to `winners`."""
     side = images.shape[1]
-    slices = np.empty((grid.bins, side + 2, side + 2), np.float32)
     (k00, k01, k02), (k10, k11, k12), (k20, k21, k22) = kernel[0], kernel[1], kernel[2]
     for image in range(len(images)):
-        _splat(cells[image], depth[image], grid, slices)
+        slices = _splat(cells[image], depth[image], grid)
         for level in range(cells[image, 0].min(), cells[image, 0].max() + 1):
             for row in range(side):
                 up, mid, down = slices[level, row], slices[level, row + 1], slices[level, row + 2]
@@ -138,9 +150,8 @@ def _kernel_gradient(
     sums: np.ndarray,
 ) -> None:
     side = winners.shape[1]
-    slices = np.empty((grid.bins, side + 2, side + 2), np.float32)
     for image in range(len(winners)):
-        _splat(cells[image], depth[image], grid, slices)
+        slices = _splat(cells[image], depth[image], grid)
         for row in range(side):
             for column in range(side):
                 level = winners[image, row, column] - 1
