@@ -189,15 +189,35 @@ Models:
 - Name: simple3d_deit-tiny-group-both_1xb32-coslr-2e_modelnet10
   In Collection: Simple3D-Former
   Config: configs/simple3d_former/cpu/simple3d_deit-tiny-group-both_1xb32-coslr-2e_modelnet10.py
+  Results:
+  - Task: 3D Classification
+    Dataset: ModelNet10 voxels
+    Metrics:
+      Accuracy: 73.7
 - Name: simple3d_deit-tiny-group-scratch_1xb32-coslr-2e_modelnet10
   In Collection: Simple3D-Former
   Config: configs/simple3d_former/cpu/simple3d_deit-tiny-group-scratch_1xb32-coslr-2e_modelnet10.py
+  Results:
+  - Task: 3D Classification
+    Dataset: ModelNet10 voxels
+    Metrics:
+      Accuracy: 72.9
 - Name: simple3d_deit-tiny-group-teacher_1xb32-coslr-2e_modelnet10
   In Collection: Simple3D-Former
   Config: configs/simple3d_former/cpu/simple3d_deit-tiny-group-teacher_1xb32-coslr-2e_modelnet10.py
+  Results:
+  - Task: 3D Classification
+    Dataset: ModelNet10 voxels
+    Metrics:
+      Accuracy: 73.2
 - Name: simple3d_deit-tiny-group-weights_1xb32-coslr-2e_modelnet10
   In Collection: Simple3D-Former
   Config: configs/simple3d_former/cpu/simple3d_deit-tiny-group-weights_1xb32-coslr-2e_modelnet10.py
+  Results:
+  - Task: 3D Classification
+    Dataset: ModelNet10 voxels
+    Metrics:
+      Accuracy: 74.8
 - Name: simple3d_deit-tiny-group_1xb32-coslr-12e_modelnet40
   In Collection: Simple3D-Former
   Config: configs/simple3d_former/cpu/simple3d_deit-tiny-group_1xb32-coslr-12e_modelnet40.py
@@ -209,12 +229,27 @@ Models:
 - Name: simple3d_deit-tiny-group_1xb32-coslr-28e_modelnet10
   In Collection: Simple3D-Former
   Config: configs/simple3d_former/cpu/simple3d_deit-tiny-group_1xb32-coslr-28e_modelnet10.py
+  Results:
+  - Task: 3D Classification
+    Dataset: ModelNet10 voxels
+    Metrics:
+      Accuracy: 89.4
 - Name: simple3d_deit-tiny-point_1xb32-coslr-30e_modelnet40
   In Collection: Simple3D-Former
   Config: configs/simple3d_former/cpu/simple3d_deit-tiny-point_1xb32-coslr-30e_modelnet40.py
+  Results:
+  - Task: 3D Classification
+    Dataset: ModelNet40, 1,024 points
+    Metrics:
+      Accuracy: 90.0
 - Name: simple3d_deit-tiny-point_1xb8-coslr-60e_shapenetpart-car
   In Collection: Simple3D-Former
   Config: configs/simple3d_former/cpu/simple3d_deit-tiny-point_1xb8-coslr-60e_shapenetpart-car.py
+  Results:
+  - Task: 3D Part Segmentation
+    Dataset: ShapeNetPart, 30 test cars
+    Metrics:
+      Instance mIoU: 72.7
 - Name: 3detr_base_1xb8-coslr-1080e_sunrgbd
   In Collection: Simple3D-Former
   Config: configs/simple3d_former/scenes/3detr_base_1xb8-coslr-1080e_sunrgbd.py
@@ -236,9 +271,15 @@ Models:
   Paper figures:
     Mean class accuracy (Table 2): 72.5
     mIoU (Table 2): 67.0
-- Name: simple3d_deit-tiny-detr_1xb4-coslr-500e_sunrgbd-overfit
+- Name: simple3d_deit-tiny-detr_1xb4-coslr-300e_sunrgbd-overfit
   In Collection: Simple3D-Former
-  Config: configs/simple3d_former/scenes/simple3d_deit-tiny-detr_1xb4-coslr-500e_sunrgbd-overfit.py
+  Config: configs/simple3d_former/scenes/simple3d_deit-tiny-detr_1xb4-coslr-300e_sunrgbd-overfit.py
+  Results:
+  - Task: 3D Object Detection
+    Dataset: SUN RGB-D, the 16 scenes trained on (an overfitting check)
+    Metrics:
+      AP25: 100.0
+      AP50: 97.3
 - Name: simple3d_deit-tiny-point_1xb8-coslr-20e_s3dis
   In Collection: Simple3D-Former
   Config: configs/simple3d_former/scenes/simple3d_deit-tiny-point_1xb8-coslr-20e_s3dis.py
