@@ -41,7 +41,7 @@ def describe(name: str, record: dict[str, Any]) -> str:
     lines = [
         f"{name:<24}{1000 * record['seconds']:>10.1f} ms{record['peak_mb']:>16.0f} MB   "
         f"{record['shapes_per_second']:.1f} shapes/s, {record['share_of_product_rate']:.0%} of the "
-        "matrix-product rate"
+        f"matrix-product rate, {record['held_mb']:.0f} MB held"
     ]
     for baseline, found in record["baselines"].items():
         lines.append(

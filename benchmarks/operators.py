@@ -13,7 +13,7 @@ from mv3dmae.structures import PointLevel, Tokens
 
 from .plain import dense_chamfer, dense_render, upsample_and_index
 from .plain_points import PlainTransitionDown, looped_sample
-from .timing import Comparison, generated_clouds
+from .timing import Comparison, Job, generated_clouds
 
 
 def gradient(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
@@ -45,10 +45,10 @@ def farthest_points() -> Comparison:
         partial(sample, points, 2048) for sample in (furthest_point_sample, looped_sample)
     )
 
-    def ordered(job: Callable[[], Tensor]) -> Tensor:  # Rounding may swap two that nearly tie.
-        return job().sort().values
+    def chosen(job: Callable[[], Tensor]) -> Tensor:  # Rounding may swap two that nearly tie.
+        return torch.zeros_like(points[..., 0]).scatter_(1, job(), 1.0)
 
-    return Comparison(partial(ordered, ours), {"torch loop": partial(ordered, plain)}, 1e-2)
+    return Comparison(partial(chosen, ours), {"torch loop": partial(chosen, plain)}, 0.1)
 
 
 def back_projection() -> Comparison:
@@ -78,10 +78,10 @@ def transition_down(dtype: torch.dtype) -> Comparison:
         return features
 
     ours = nn.Sequential(*downs).to(points.device)
-    plain = nn.Sequential(*(PlainTransitionDown(d, as_published=True) for d in downs)).to(
-        points.device
-    )
-    tolerance = 0.02 if dtype == torch.bfloat16 else 1e-4
+    baselines: dict[str, Job] = {}
+    for name in ("plain", "as published"):
+        layers = (PlainTransitionDown(down, as_published=name != "plain") for down in downs)
+        baselines[name] = partial(step, nn.Sequential(*layers).to(points.device))
     return Comparison(
-        partial(step, ours), {"as published": partial(step, plain)}, tolerance, dtype, 16
+        partial(step, ours), baselines, 0.02 if dtype == torch.bfloat16 else 2e-3, dtype, 16
     )

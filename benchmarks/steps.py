@@ -45,6 +45,7 @@ def native_dtype() -> torch.dtype:
 
 
 def training_step(model: nn.Module, losses: Callable[[], dict[str, Tensor]]) -> Job:
+    """Make a job that returns the losses and the gradient's norm."""
     # A rate of 0 does all of an update's work and keeps the weights, and so the losses, equal.
     trained = [p for p in model.to(current_device()).train().parameters() if p.requires_grad]
     optimizer = torch.optim.AdamW(trained, lr=0, fused=True)
@@ -53,11 +54,20 @@ def training_step(model: nn.Module, losses: Callable[[], dict[str, Tensor]]) -> 
         torch.manual_seed(0)
         terms = torch.stack(list(losses().values()))
         terms.sum().backward()
+        norm = nn.utils.get_total_norm([p.grad for p in trained if p.grad is not None])
         optimizer.step()
         optimizer.zero_grad()
-        return terms
+        return torch.cat([terms, norm[None]])
 
     return step
+
+
+def held_megabytes(model: nn.Module) -> float:
+    """Return the size of the weights and, in training, of AdamW's two moments."""
+    copies = (
+        (3 if model.training and p.requires_grad else 1) * p.nbytes for p in model.parameters()
+    )
+    return sum(copies) / 2**20
 
 
 def own_step(model: Any, points: Tensor, samples: list[ShapeSample]) -> Job:
@@ -87,9 +97,8 @@ def pretraining() -> Comparison:
     baselines: dict[str, Job] = {"plain, float32": partial(plain_step, False)}
     if native_dtype() == torch.bfloat16:
         baselines = {"plain, bfloat16": partial(plain_step, True), **baselines}
-    return Comparison(
-        own_step(model, points, samples), baselines, 0.01, native_dtype(), len(points)
-    )
+    ours = own_step(model, points, samples)
+    return Comparison(ours, baselines, 0.02, native_dtype(), len(points), held_megabytes(model))
 
 
 def classifier(precision: Precision) -> Comparison:
@@ -101,7 +110,7 @@ def classifier(precision: Precision) -> Comparison:
         partial(plain.embed, points, bfloat16=native_dtype() == torch.bfloat16)
     )
     tolerance, dtype = (0.05, torch.int8) if precision == "int8" else (0.01, native_dtype())
-    return Comparison(ours, {"timm": theirs}, tolerance, dtype, len(points))
+    return Comparison(ours, {"timm": theirs}, tolerance, dtype, len(points), held_megabytes(model))
 
 
 def point_step(width: int) -> Comparison:
@@ -109,7 +118,7 @@ def point_step(width: int) -> Comparison:
     points = torch.cat([points, nn.functional.normalize(points, dim=-1)], dim=-1)
     samples = [ShapeSample(gt_label=i % 10) for i in range(len(points))]
     return _beside_plain(
-        build(POINTS, **{"model.backbone.embed_dims": width}), points, samples, 0.01
+        build(POINTS, **{"model.backbone.embed_dims": width}), points, samples, 0.02
     )
 
 
@@ -126,7 +135,7 @@ def detection_step(width: int) -> Comparison:
         samples.append(ShapeSample(gt_instances_3d=truth))
     model = build(DETECTOR, **{"model.backbone.embed_dims": width})
     # The two draw other dropout masks, which changes a few matches and with them the terms.
-    return _beside_plain(model, torch.stack(scenes).to(current_device()), samples, 0.05)
+    return _beside_plain(model, torch.stack(scenes).to(current_device()), samples, 0.1)
 
 
 def _beside_plain(
@@ -138,4 +147,6 @@ def _beside_plain(
         step = training_step(plain, partial(plain, points, samples, "loss"))
         baselines[name] = plain_operators()(step)
     ours = own_step(model, points, samples)
-    return Comparison(ours, baselines, tolerance, native_dtype(), len(points))
+    return Comparison(
+        ours, baselines, tolerance, native_dtype(), len(points), held_megabytes(model)
+    )

@@ -33,6 +33,7 @@ class Comparison:
         tolerance: The largest difference from a baseline, as a share of its result's norm.
         dtype: That of the job's matrix products.
         shapes: How many it handles at once.
+        held_mb: Weights and optimiser state, which each version holds besides its `peak_mb`.
     """
 
     ours: Job
@@ -40,6 +41,7 @@ class Comparison:
     tolerance: float = 1e-4
     dtype: torch.dtype = torch.float32
     shapes: int = 1
+    held_mb: float = 0.0
 
 
 def generated_clouds(count: int, num_points: int) -> Tensor:
@@ -61,6 +63,7 @@ def compare(comparison: Comparison, repeats: int) -> dict[str, Any]:
         "seconds": seconds["ours"],
         "shapes_per_second": comparison.shapes / seconds["ours"],
         "peak_mb": memory["ours"],
+        "held_mb": comparison.held_mb,
         "share_of_product_rate": rate / product_rate(comparison.dtype),
         "baselines": {},
     }

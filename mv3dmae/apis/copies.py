@@ -1,18 +1,19 @@
 """Telling which labelled files hold the same shape."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import KDTree
-from sklearn.neighbors import NearestNeighbors
 
 from .class_folders import Labelled
 
 CANDIDATES = 3
 # At unit radius: what saving with four digits, and then the canonical grid, can move a point by.
 SAME_PLACE = 0.004
+# And about the widest gap between two samples of one surface.
+SAME_SURFACE = 0.1
 SAME_SHARE = 0.9
 
 
@@ -30,16 +31,22 @@ def first_of_each_shape(
     first_named: dict[object, int] = {}
     for i, file in enumerate(files):
         shapes.merge(i, first_named.setdefault(file.path.with_suffix(""), i))
+    # A name that recurs, such as `model.obj` in a folder for each shape, says nothing.
+    uses = Counter((file.path.name, file.label) for file in files)
     for i, j, closest in _lookalikes(files, features):
         a, b = files[i].path, files[j].path
-        converted = a.stem == b.stem and a.suffix != b.suffix and closest
-        if converted or (_covers(clouds[i], clouds[j]) and _covers(clouds[j], clouds[i])):
+        named_once = all(uses[path.name, files[i].label] == 1 for path in (a, b))
+        converted = a.stem == b.stem and named_once and closest
+        reach = SAME_SURFACE if converted else SAME_PLACE
+        if _covers(clouds[i], clouds[j], reach) and _covers(clouds[j], clouds[i], reach):
             shapes.merge(i, j)
     return np.isin(np.arange(len(files)), [min(members) for members in shapes.subsets()])
 
 
 def _lookalikes(files: Sequence[Labelled], features: np.ndarray) -> Iterator[tuple[int, int, bool]]:
     """Yield each file with those of its class that look most like it, the closest marked."""
+    from sklearn.neighbors import NearestNeighbors
+
     by_class = defaultdict(list)
     for i, file in enumerate(files):
         by_class[file.label].append(i)
@@ -51,5 +58,5 @@ def _lookalikes(files: Sequence[Labelled], features: np.ndarray) -> Iterator[tup
                 yield members[i], members[j], rank == 0
 
 
-def _covers(a: np.ndarray, b: np.ndarray) -> bool:
-    return bool(len(a)) and np.mean(KDTree(a).query(b[::8])[0] < SAME_PLACE) >= SAME_SHARE
+def _covers(a: np.ndarray, b: np.ndarray, reach: float) -> bool:
+    return bool(len(a)) and np.mean(KDTree(a).query(b[::8])[0] < reach) >= SAME_SHARE

@@ -23,6 +23,7 @@ from mv3dmae.fileio.photos import PHOTO_SUFFIXES, find_photos, read_photo
 from mv3dmae.fileio.vector_store import Entry, VectorStore
 from mv3dmae.models import MultiViewTokenizer
 from mv3dmae.models.precision import Precision
+from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import UpAxis
 
 from .inferencer import Inferencer, Inputs
@@ -34,6 +35,8 @@ logger = logging.getLogger(__name__)
 
 TABLE, MODEL = "shapes.sqlite", "encoder.pth"
 SHAPES_PER_COMMIT = 8
+# The most by which two features of one file differ, between batches or precisions.
+ROUNDING = 0.01
 
 
 class Match(NamedTuple):
@@ -69,6 +72,7 @@ class ShapeIndex:
 
     Attributes:
         model_name, pose: What it was made with.
+        up_axis, gltf_up: How the last update or search read files for which no axis was given.
     """
 
     def __init__(self, path: str | Path, *, precision: Precision = "auto") -> None:
@@ -134,17 +138,26 @@ class ShapeIndex:
         paths, axes, vectors = self.store.vectors()
         if not paths:
             raise InputError(f"{self.path}: the index holds no shapes.")
-        self._expect_axes(paths, axes)
+        self.up_axis, self.gltf_up = self._usual_axes(paths, axes)
         return paths, axes, Ranker(vectors)
 
-    def _expect_axes(self, paths: Iterable[object], axes: Iterable[str]) -> None:
-        """Read further files as most of the indexed ones of their kind were read."""
+    def _usual_axes(self, paths: Iterable[object], axes: Iterable[str]) -> tuple[Any, Any]:
+        """Return the up axis of most of these files, apart for those that are glTF."""
         is_gltf = (str(path).lower().endswith(tuple(GLTF_SUFFIXES)) for path in paths)
         counts = Counter(zip(is_gltf, axes, strict=True))
-        usual = dict(sorted(counts, key=counts.__getitem__))
-        reader = self.encoder.reader
-        reader.up_axis = usual.get(False, self._checkpoint["up_axis"])
-        reader.gltf_up = usual.get(True, self._checkpoint["meta"].get("gltf_up", "y"))
+        usual = {
+            False: self._checkpoint["up_axis"],
+            True: self._checkpoint["meta"].get("gltf_up", "y"),
+        }
+        usual |= sorted(counts, key=counts.__getitem__)
+        return usual[False], usual[True]
+
+    def _embed(
+        self, shapes: Collection[Shape], up: UpAxis | None, failures: list[InputError] | None
+    ) -> Iterator[ShapeSample]:
+        if shapes:  # Otherwise the encoder need not be built.
+            self.encoder.reader.up_axis, self.encoder.reader.gltf_up = self.up_axis, self.gltf_up
+            yield from self.encoder.stream(shapes, up=up, failures=failures)
 
     def update(
         self,
@@ -167,21 +180,41 @@ class ShapeIndex:
             for path, (stamp, axis) in known.items()
             if stamps.get(path) == stamp and up in (None, axis)
         }
-        gone = _departed(set(known) - set(stamps), folder, stamps, prune)
         self.__dict__.pop("_collection", None)
         due, batch, embedded = [path for path in stamps if path not in same], [], set()
         here = {path: axis for path, (_, axis) in known.items() if path.is_relative_to(folder)}
-        self._expect_axes(here, here.values())
-        for sample in self.encoder.stream(due, up=up, failures=failures):
+        like = here or {path: axis for path, (_, axis) in known.items()}
+        self.up_axis, self.gltf_up = self._usual_axes(like, like.values())
+        for sample in self._embed(due, up, failures):
             batch.append(Entry(sample.path, stamps[sample.path], sample.up, sample.feature.numpy()))
             embedded.add(sample.path)
             if len(batch) == SHAPES_PER_COMMIT:
                 self.store.put(batch)
                 batch = []
         self.store.put(batch)
+        gone = self._departed(set(known) - set(stamps), folder, stamps, embedded, prune)
         gone += [path for path in due if path in known and path not in embedded]
         self.store.remove(gone)
         return Changes(len(embedded), len(same), len(gone))
+
+    def _departed(
+        self, unseen: set[Path], folder: Path, found: Iterable[Path], new: set[Path], prune: bool
+    ) -> list[Path]:
+        """Pick, of the indexed files that a listing of `folder` lacks, those to forget."""
+        inside = {path for path in unseen if path.is_relative_to(folder)}
+        closed = {path for path in found if path.is_dir()} if inside else set()
+        gone = [path for path in inside if closed.isdisjoint(path.parents)]
+        places = {path.relative_to(folder).parts: path for path in new}
+        for path in unseen - inside:
+            twins = filter(None, (places.get(path.parts[i:]) for i in range(len(path.parts))))
+            moved = (self._look_alike(path, twin) for twin in twins)
+            if (prune or any(moved)) and not os.path.lexists(path):
+                gone.append(path)
+        return gone
+
+    def _look_alike(self, *paths: Path) -> bool:
+        a, b = map(self.store.vector, paths)
+        return bool(np.linalg.norm(a - b) < ROUNDING * np.linalg.norm(a))
 
     def nearest(self, feature: np.ndarray, k: int = 5) -> list[Match]:
         """Return the `k` best matches of a feature (F,) from this index's encoder."""
@@ -203,7 +236,7 @@ class ShapeIndex:
         asked, found = list(_list_queries(queries)), {}
         shapes = {place: query for place, query in enumerate(asked) if not is_photo(query)}
         places, _ = list(shapes), self._collection
-        for sample in self.encoder.stream(shapes.values(), up=up, failures=failures):
+        for sample in self._embed(shapes.values(), up, failures):
             place = places[sample.sample_idx]
             found[place] = Found(asked[place], sample.up, self.nearest(sample.feature.numpy(), k))
         for place in set(range(len(asked))) - set(shapes):
@@ -244,19 +277,6 @@ def _list_queries(queries: Inputs) -> Iterator[Shape]:
             yield from shapes or photos or [folder]
         else:
             yield query
-
-
-def _departed(unseen: set[Path], folder: Path, found: Collection[Path], prune: bool) -> list[Path]:
-    """Pick, of the indexed files that a listing of `folder` lacks, those to forget."""
-    closed = {path for path in found if path.is_dir()}
-    places = {path.relative_to(folder).parts for path in found}
-    gone = []
-    for path in unseen:
-        if path.is_relative_to(folder):
-            gone += [path] * closed.isdisjoint(path.parents)
-        elif prune or any(path.parts[start:] in places for start in range(len(path.parts))):
-            gone += [path] * (not os.path.lexists(path))
-    return gone
 
 
 def _is_unfinished_index(file: Path) -> bool:

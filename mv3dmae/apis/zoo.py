@@ -6,6 +6,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
 from mv3dmae.catalogue import named_models, shipped_configs
 from mv3dmae.datasets.transforms.canonical import Pose
 from mv3dmae.engine import load_config
@@ -24,6 +27,17 @@ Step = dict[str, Any]
 BUILD_ERRORS = (TypeError, ValueError, KeyError, AttributeError)
 
 
+class _SkipRandomFill(TorchFunctionMode):
+    """Drawing weights that a checkpoint then replaces is most of the time that building takes."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in (Tensor.uniform_, nn.init.kaiming_uniform_):
+            tensor = args[0] if args else kwargs["tensor"]
+            if isinstance(tensor, nn.Parameter):
+                return tensor
+        return func(*args, **kwargs or {})
+
+
 def list_models(pattern: str = "*", *, configs: bool = False) -> list[str]:
     """Name the models that need no checkpoint or, with `configs`, every shipped config."""
     return [n for n in (shipped_configs() if configs else named_models()) if fnmatch(n, pattern)]
@@ -35,7 +49,8 @@ def get_model(model: Source) -> BaseTask:
     name = checkpoint["name"]
     try:
         validate_foreign(checkpoint["config"]["model"], MODELS, "model")
-        task = MODELS.build(checkpoint["config"]["model"])
+        with _SkipRandomFill():
+            task = MODELS.build(checkpoint["config"]["model"])
         if not isinstance(task, BaseTask):
             raise TypeError(f"{type(task).__name__} is a part, not a task")
     except BUILD_ERRORS as error:

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_softmax
-from sklearn.linear_model import Ridge
-from sklearn.utils.class_weight import compute_sample_weight
 
 FOLDS = 5
 # For features of mean length 1. Fixed, so that a few shapes need not both choose and measure it.
@@ -51,6 +49,9 @@ def assign_folds(labels: np.ndarray) -> np.ndarray:
 
 
 def _fit_ridge(features: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    from sklearn.linear_model import Ridge
+    from sklearn.utils.class_weight import compute_sample_weight
+
     mean, spread = features.mean(0), features.std(0)
     # A few shapes can agree on a feature by chance, so none counts as much steadier than usual.
     spread = np.maximum(spread, np.median(spread) / 2 or 1.0) * np.float32(len(mean) ** 0.5)

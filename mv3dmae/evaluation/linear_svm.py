@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from sklearn.svm import SVC
 
 from mv3dmae.errors import InputError
 
@@ -30,6 +29,8 @@ def svm_scorer(
     train: Features, held_out: Features, *, standardize: bool
 ) -> Callable[[float], dict[str, float]]:
     """Return a function that fits a one-versus-one SVM with a given C and scores `held_out`."""
+    from sklearn.svm import SVC  # Slow to import, and most commands do without it.
+
     if len(np.unique(train.labels)) < 2:
         raise InputError("A linear SVM needs training shapes of at least two classes.")
     fit, query = torch.from_numpy(train.vectors), torch.from_numpy(held_out.vectors)

@@ -1,7 +1,6 @@
 """Scores of a ranking, and what a random ranking would score."""
 
 import numpy as np
-from scipy.stats import hypergeom
 
 RANKS = (1, 5)
 
@@ -17,6 +16,8 @@ def retrieval_metrics(relevant: np.ndarray) -> dict[str, float]:
         `recall@k`, the share of queries with a relevant shape in their top k; `mAP`; and the
         exact expectation of each under random ranking, as `chance/...`.
     """
+    from scipy.stats import hypergeom
+
     size, found = relevant.shape[1], relevant.sum(1)
     ranks = np.arange(1, size + 1)
     scores = {f"recall@{k}": relevant[:, :k].any(1) for k in RANKS}

@@ -77,6 +77,12 @@ class VectorStore:
                 data += vector
         return paths, axes, np.frombuffer(data, "<f2").reshape(max(len(paths), 1), -1)
 
+    def vector(self, path: Path) -> np.ndarray:
+        """Return one file's feature (F,), as float32."""
+        with self._transaction() as db:
+            row = db.execute("SELECT vector FROM shapes WHERE path = ?", [bytes(path)]).fetchone()
+        return np.frombuffer(row[0], "<f2").astype(np.float32)
+
     def put(self, entries: Iterable[Entry]) -> None:
         rows = [(bytes(e.path), e.stamp, e.up, e.vector.astype("<f2").tobytes()) for e in entries]
         with self._transaction() as db:

@@ -5,7 +5,7 @@ On AMD's CPUs, oneDNN's float32 products are twice as fast as those that torch t
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import torch
@@ -48,6 +48,15 @@ class Linear(nn.Linear):
         else:
             y = F.linear(x, self.weight, self.bias)
         return F.gelu(y) if gelu else y
+
+    def train(self, mode: bool = True) -> Self:
+        if mode:  # A compiled step does not run the check in `forward`.
+            _ready.pop(self, None)
+        return super().train(mode)
+
+    def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
+        _ready.pop(self, None)
+        super()._load_from_state_dict(*args, **kwargs)
 
     def _convolve(self, x: Tensor) -> Tensor:
         """A 1 x 1 convolution is torch's way to oneDNN with gradients."""

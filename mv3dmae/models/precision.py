@@ -29,6 +29,7 @@ def resolve_precision(precision: Precision, device: torch.device) -> Precision:
     return "bf16" if device.type == "cpu" and cpu_has_bfloat16() else "fp32"
 
 
+@torch.compiler.assume_constant_result
 def uses_bfloat16(precision: Precision, device: torch.device) -> bool:
     """Say whether to autocast; around its integer products, `int8` runs as `auto` does."""
     precision = resolve_precision(precision, device)

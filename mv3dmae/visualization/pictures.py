@@ -7,10 +7,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
-from matplotlib.image import imsave
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 
@@ -48,6 +44,9 @@ def draw_rows(rows: Sequence[tuple[str, Panels]], inches: float = INCHES_PER_PAN
 
     A panel is an RGB image (H, W, 3), a y-up unit cloud (N, 3), or one with labels (N, 4).
     """
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
     widths = [1 if p.ndim == 2 else p.shape[1] / p.shape[0] for p in rows[0][1].values()]
     size = (inches * sum(widths) + 0.5, inches * len(rows) + 0.4)
     figure = Figure(size, dpi=100, layout="constrained")
@@ -106,7 +105,7 @@ def _strip(views: Tensor) -> np.ndarray:
     return np.repeat(np.hstack(shown)[..., None], 3, axis=2)
 
 
-def _scatter(axes: Axes, points: np.ndarray) -> None:
+def _scatter(axes: Any, points: np.ndarray) -> None:
     seen = np.c_[CAMERA.apply(points[:, :3]), points[:, 3:]]
     x, y, nearness, *labels = seen[seen[:, 2].argsort()].T
     if labels:
@@ -126,6 +125,8 @@ def _caption(sample: ShapeSample, classes: Sequence[str]) -> str:
 
 def save_picture(picture: np.ndarray, path: Path) -> None:
     """Write (H, W, 3) as a PNG file."""
+    from matplotlib.image import imsave
+
     with atomic_write(path) as file:
         imsave(file, picture, format="png")
 

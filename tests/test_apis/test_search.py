@@ -107,6 +107,10 @@ def test_an_index_follows_a_move_and_remembers_the_up_axis(encoder, shapes):
     Path("moved/lamp.npy").unlink()
     assert index.update("moved") == (18, 0, 18)
     assert index.update("moved", prune=True) == (0, 18, 1)
+    Path("moved").rename("unplugged")
+    Path("other/chair").mkdir(parents=True)
+    np.save("other/chair/0.npy", generate_shape("lamp", 1500, 1))
+    assert index.update("other") == (1, 0, 0) and index.up_axis == "x"
 
 
 def test_a_killed_run_keeps_what_it_had_done(encoder, shapes):

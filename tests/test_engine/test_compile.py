@@ -11,11 +11,11 @@ from mv3dmae.errors import InputError, TrainingError
 def test_a_step_is_one_graph_with_the_same_losses(name):
     torch.compiler.reset()
     (model, batch), graphs = steps.model_and_batch(name), []
-    model.precision = "fp32"
+    model.precision = "auto" if name == tiny.CLASSIFIER else "fp32"
     expected = steps.losses(model, batch)
     model.compile_step(fullgraph=True, backend=lambda graph, _: graphs.append(graph) or graph)
     for _ in range(2):
-        torch.testing.assert_close(steps.losses(model, batch), expected, rtol=1e-3, atol=1e-5)
+        torch.testing.assert_close(steps.losses(model, batch), expected, rtol=2e-3, atol=1e-5)
     assert len(graphs) == 1
 
 

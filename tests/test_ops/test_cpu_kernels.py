@@ -86,7 +86,15 @@ def test_prepared_weights_follow_every_change(int8):
         layer(x).sum().backward()
         optimizer.step()
 
-    for change in (dict, train, lambda: layer.load_state_dict(Linear(16, 8).state_dict())):
+    def train_elsewhere():
+        layer.train().weight.data.mul_(-3)
+
+    for change in (
+        dict,
+        train,
+        train_elsewhere,
+        lambda: layer.load_state_dict(Linear(16, 8).state_dict()),
+    ):
         change()
         expected = F.linear(x, layer.weight, layer.bias)
         with torch.no_grad(), torch.autocast("cpu"):

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection
+from types import MethodType
 from typing import Any, ClassVar
 
 import torch
@@ -85,16 +86,16 @@ class BaseTask(BaseModel):
 
     def compile_step(self, **options: Any) -> None:
         """Compile `step_method` for training, with `torch.compile`'s `options`."""
-        eager = getattr(self, self.step_method)
+        eager = getattr(type(self), self.step_method)
         options.setdefault("dynamic", False)
         compiled = torch.compile(eager, **options)
 
-        def run(inputs: Inputs | Tensor, *rest: Any) -> Any:
+        def run(task: BaseTask, inputs: Inputs | Tensor, *rest: Any) -> Any:
             # Uneven clouds and lost views differ from batch to batch, and so would their graphs.
             steady = isinstance(inputs, Tensor) or len(inputs) == 1
-            return (compiled if self.training and steady else eager)(inputs, *rest)
+            return (compiled if task.training and steady else eager)(task, inputs, *rest)
 
-        setattr(self, self.step_method, run)
+        setattr(self, self.step_method, MethodType(run, self))
 
     def gather_labels(self, samples: list[ShapeSample]) -> Tensor:
         """Return the samples' class indices (B,) on the model's device."""
