@@ -4,6 +4,8 @@ import os
 import statistics
 from collections.abc import Mapping, Sequence
 
+from matplotlib.figure import Figure
+
 from mv3dmae.errors import check_choice
 
 Results = Mapping[str, Sequence[Mapping[str, float]]]  # Each seed's metrics, by config name.
@@ -27,8 +29,6 @@ def _cell(values: Sequence[float]) -> str:
 
 def plot_metric(results: Results, metric: str) -> Figure:
     """Draw one metric's mean and deviation for the configs that have it, in their order."""
-    from matplotlib.figure import Figure
-
     check_choice("metric", metric, {name for runs in results.values() for name in runs[0]})
     values = {n: [run[metric] for run in runs] for n, runs in results.items() if metric in runs[0]}
     shared = os.path.commonprefix(list(values)).rpartition("_")[0]  # noqa: RUF071
