@@ -19,7 +19,7 @@ WEIGHTS_FILE = "model.safetensors"
 # Applied in order. The first group takes transformers' names to timm's, the second timm's to ours.
 RENAMES = (
     (r"^(vit|dinov2)\.", ""),
-    (r"^decoder\.decoder_layers\.", "decoder_blocks."),
+    (r"^decoder\.(decoder_layers|(decoder_)?encoder\.layer)\.", "decoder_blocks."),
     (r"^decoder\.", ""),
     (r"^embeddings\.position_embeddings", "pos_embed"),
     (r"^embeddings\.patch_embeddings\.projection", "patch_embed.proj"),

@@ -8,8 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .routes import runs_kernels
-from .threads import run_sliced
+from .lanes import lanes, runs_lanes
 
 
 class DepthGrid(NamedTuple):
@@ -40,7 +39,7 @@ def smoothed_depth(cells: Tensor, depth: Tensor, kernel: Tensor, grid: DepthGrid
     Returns:
         (I, P, P), where P is `grid.pooled_size`.
     """
-    if runs_kernels(cells):
+    if runs_lanes(cells):
         return _SplatDepth.apply(cells.contiguous(), depth.contiguous(), kernel.float(), grid)
     return _pooled_depth(cells, depth, kernel.float(), grid)
 
@@ -65,45 +64,38 @@ class _SplatDepth(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, cells: Tensor, depth: Tensor, kernel: Tensor, grid: DepthGrid) -> Tensor:
-        shape = (len(depth), grid.pooled_size, grid.pooled_size)
-        images, winners = np.zeros(shape, np.float32), np.zeros(shape, np.int8)
-        at, values, weights = cells.numpy(), depth.numpy(), kernel.detach().contiguous().numpy()
-        run_sliced(
-            lambda s: _render(at[s], values[s], weights, grid, images[s], winners[s]), len(depth)
-        )
-        ctx.inputs = (at, values, grid, winners)
-        return torch.from_numpy(images)
+        images = torch.zeros(len(depth), grid.pooled_size, grid.pooled_size)
+        winners = torch.zeros_like(images, dtype=torch.int8)
+        _render(cells, depth, kernel.contiguous(), np.array(grid), images, winners)
+        ctx.inputs = (cells, depth, np.array(grid), winners)
+        return images
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[None, None, Tensor, None]:
-        at, values, grid, winners = ctx.inputs
-        upstream = grads[0].contiguous().numpy()
-        sums = np.zeros((len(values), 3, 3))
-        run_sliced(
-            lambda s: _kernel_gradient(at[s], values[s], grid, winners[s], upstream[s], sums[s]),
-            len(values),
-        )
-        return None, None, torch.from_numpy(sums.sum(0)).float(), None
+        sums = torch.zeros(len(grads[0]), 3, 3, dtype=torch.float64)
+        _kernel_gradient(*ctx.inputs, grads[0].contiguous(), sums)
+        return None, None, sums.sum(0).float(), None
 
 
 @numba.njit(nogil=True, cache=True)
-def _splat(cells: np.ndarray, depth: np.ndarray, grid: DepthGrid) -> np.ndarray:
+def _splat(cells: np.ndarray, depth: np.ndarray, grid: np.ndarray) -> np.ndarray:
     """Return the pooled grid inside a border of zeros (bins, P + 2, P + 2)."""
-    width = grid.size + 2 * grid.padding
-    side = width - grid.pool + 1
-    voxels = np.zeros((grid.bins, width, width), np.int32)
-    used = np.zeros((grid.bins, width), np.bool_)
+    bins, size, pool, padding = grid
+    width = size + 2 * padding
+    side = width - pool + 1
+    voxels = np.zeros((bins, width, width), np.int32)
+    used = np.zeros((bins, width), np.bool_)
     # Floats from 0 up order as their bits do, and a maximum of integers vectorises.
     for point, value in enumerate(depth.view(np.int32)):
-        level, row = cells[0, point], cells[1, point] + grid.padding
-        column = cells[2, point] + grid.padding
+        level, row = cells[0, point], cells[1, point] + padding
+        column = cells[2, point] + padding
         voxels[level, row, column], used[level, row] = max(voxels[level, row, column], value), True
-    slices, line = np.zeros((grid.bins, side + 2, side + 2), np.int32), np.empty(side, np.int32)
+    slices, line = np.zeros((bins, side + 2, side + 2), np.int32), np.empty(side, np.int32)
     for level, row in zip(*used.nonzero()):  # noqa: B905
         line[:] = 0
-        for shift in range(grid.pool):
+        for shift in range(pool):
             _raise(line, voxels[level, row, shift:])
-        for reached in range(max(row - grid.pool + 1, 0), min(row + 1, side)):
+        for reached in range(max(row - pool + 1, 0), min(row + 1, side)):
             _raise(slices[level, reached + 1, 1 : side + 1], line)
     return slices.view(np.float32)
 
@@ -114,19 +106,19 @@ def _raise(target: np.ndarray, values: np.ndarray) -> None:
         target[i] = max(target[i], values[i])
 
 
-@numba.njit(nogil=True, cache=True)
+@lanes
 def _render(
     cells: np.ndarray,
     depth: np.ndarray,
     kernel: np.ndarray,
-    grid: DepthGrid,
+    grid: np.ndarray,
     images: np.ndarray,
     winners: np.ndarray,
 ) -> None:
     """Write each pixel's value to `images`, and 1 + the bin that gave it to `winners`."""
     side = images.shape[1]
-    (k00, k01, k02), (k10, k11, k12), (k20, k21, k22) = kernel[0], kernel[1], kernel[2]
-    for image in range(len(images)):
+    for image in numba.prange(len(images)):
+        k00, k01, k02, k10, k11, k12, k20, k21, k22 = kernel.ravel()
         slices = _splat(cells[image], depth[image], grid)
         for level in range(cells[image, 0].min(), cells[image, 0].max() + 1):
             for row in range(side):
@@ -140,17 +132,17 @@ def _render(
                     best[c] = max(value, best[c])
 
 
-@numba.njit(nogil=True, cache=True)
+@lanes
 def _kernel_gradient(
     cells: np.ndarray,
     depth: np.ndarray,
-    grid: DepthGrid,
+    grid: np.ndarray,
     winners: np.ndarray,
     upstream: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     side = winners.shape[1]
-    for image in range(len(winners)):
+    for image in numba.prange(len(winners)):
         slices = _splat(cells[image], depth[image], grid)
         for row in range(side):
             for column in range(side):

@@ -1,5 +1,6 @@
 import pytest
 import timm
+import tiny
 import torch
 import transformers
 from safetensors.torch import save_file
@@ -133,3 +134,22 @@ def test_a_decoder_must_be_in_the_weights_or_declared_new():
     MODELS.build(load_config(name).model).init_weights()
     with pytest.raises(InputError, match=r"missing: decoder\.mask_token"):
         MODELS.build(load_config(name, {"model.decoder.new": False}).model).init_weights()
+
+
+def test_a_folder_that_transformers_saves_today_loads():
+    from transformers import ViTMAEConfig, ViTMAEForPreTraining
+
+    sizes = {
+        "hidden_size": 16,
+        "num_hidden_layers": 1,
+        "intermediate_size": 64,
+        "num_attention_heads": 2,
+    }
+    both = sizes | {f"decoder_{key}": value for key, value in sizes.items()}
+    theirs = ViTMAEForPreTraining(ViTMAEConfig(image_size=32, patch_size=8, **both))
+    theirs.save_pretrained("saved")
+    model = tiny.build(tiny.MAE, {"model.pretrained": "saved"})
+    model.init_weights()
+    assert model.decoder.blocks[0].mlp.fc1.weight.equal(
+        theirs.decoder.decoder_layers[0].mlp.fc1.weight
+    )

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from mv3dmae.errors import check_choice
+from mv3dmae.ops.lanes import runs_lanes
+from mv3dmae.ops.view_pool import max_of_blends
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import Tokens
 
@@ -24,11 +26,24 @@ def sample_patches(patches: Tensor, pixels: Tensor, image_size: int) -> Tensor:
     Returns:
         (B, V, N, D).
     """
-    side = round(patches.shape[2] ** 0.5)
-    places = ((pixels + 0.5) * side / image_size - 0.5).clamp(0, side - 1)
+    places, side = _places(patches, pixels, image_size)
     weights = (1 - (places[..., None] - torch.arange(side, device=pixels.device)).abs()).relu()
     # A dense product beats gathering four neighbours, and its gradient is deterministic.
     return (weights[..., 0, :, None] * weights[..., 1, None, :]).flatten(-2) @ patches
+
+
+def _places(patches: Tensor, pixels: Tensor, image_size: int) -> tuple[Tensor, int]:
+    """Return the pixels' rows and columns in the grid of patches, and its side."""
+    side = round(patches.shape[2] ** 0.5)
+    return ((pixels + 0.5) * side / image_size - 0.5).clamp(0, side - 1), side
+
+
+def _corners(places: Tensor, side: int) -> tuple[Tensor, Tensor]:
+    """Return the four patches around `places` (..., 2) and their bilinear shares, both (..., 4)."""
+    corners = places.floor()[..., None, :] + torch.tensor([[0, 0], [0, 1], [1, 0], [1, 1]])
+    rows, columns = corners.long().clamp_max(side - 1).unbind(-1)
+    down, across = (1 - (places[..., None, :] - corners).abs()).unbind(-1)
+    return rows * side + columns, down * across
 
 
 @MODELS.register_module()
@@ -57,10 +72,17 @@ class BackProjection(nn.Module):
     def forward(self, encoded: Tensor, tokens: Tokens) -> Tensor:
         """Map (B, V, 1 + L, D) to (B, N, out_dims)."""
         assert tokens.views is not None and tokens.point_pixels is not None
-        features = sample_patches(encoded[:, :, 1:], tokens.point_pixels, tokens.views.shape[-1])
+        where = (encoded[:, :, 1:], tokens.point_pixels, tokens.views.shape[-1])
+        hidden = torch.zeros_like(tokens.point_pixels[..., 0], dtype=torch.bool)
         if self.visibility:
-            hidden = self.hidden_points(tokens)[..., None]
-            features = features.masked_fill(hidden, -torch.inf if self.mode == "max" else 0.0)
+            hidden = self.hidden_points(tokens)
+        if self.mode == "max" and runs_lanes(encoded):
+            return max_of_blends(where[0], *_corners(*_places(*where)), hidden)
+        features = sample_patches(*where)
+        if self.visibility:
+            features = features.masked_fill(
+                hidden[..., None], -torch.inf if self.mode == "max" else 0.0
+            )
         return features.max(1).values if self.mode == "max" else features.transpose(1, 2).flatten(2)
 
     @staticmethod
