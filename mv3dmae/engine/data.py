@@ -137,10 +137,19 @@ def build_loader(
     return ShapeLoader(
         dataset,
         batch_sampler=batches,
-        collate_fn=pseudo_collate,
+        collate_fn=_collate_stacked if options.get("num_workers") else pseudo_collate,
         worker_init_fn=_outlive_preemption,
         **options,
     )
+
+
+def _collate_stacked(items: list[dict[str, Any]]) -> Any:
+    """Stack inputs of one size, since handing a tensor over from a worker has a fixed cost."""
+    batch = pseudo_collate(items)
+    for key, values in batch["inputs"].items():
+        if isinstance(values[0], torch.Tensor) and len({value.shape for value in values}) == 1:
+            batch["inputs"][key] = torch.stack(values)
+    return batch
 
 
 def _outlive_preemption(worker_id: int) -> None:
