@@ -8,6 +8,7 @@ from matplotlib.image import imread
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tiny import CLASSIFIER, MAE, ROOT, SWIN, command, read_json, train, write_config
 
+from benchmarks.cli import NAMES as BENCHMARKS
 from mv3dmae.cli import analyze_logs, build_parser
 
 
@@ -92,4 +93,7 @@ def test_every_documented_command_parses():
     found = re.findall(r"^(?:mv3dmae |python tools/)([\w-]+)(?:\.py)?([^#\n]*)", text, re.MULTILINE)
     assert len(found) > 20
     for name, arguments in found:
+        if name == "benchmark":  # It is not part of the installed command.
+            assert set(arguments.partition("--")[0].split()) <= set(BENCHMARKS)
+            continue
         build_parser().parse_args([name.replace("_", "-"), *arguments.split()])

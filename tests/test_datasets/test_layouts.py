@@ -61,7 +61,7 @@ def test_real_modelnet40_has_the_official_splits(real_data):
 def test_shapenet55():
     layouts.write(layouts.shapenet55)
     test = build("ShapeNet55", split="test")
-    assert test.metainfo == {"classes": ["02691156", "03001627"], "up_axis": "y"}
+    assert test.metainfo == {"classes": ["02691156", "03001627"], "up_axis": "y", "gltf_up": "y"}
     assert_holds(test[1], 1, 3)
     Path("shapes/shapenet_pc/03001627-id-3.npy").unlink()
     with pytest.raises(InputError, match="03001627-id-3"):
@@ -176,7 +176,7 @@ def test_slow_files_are_parsed_once_until_they_change(monkeypatch):
 def test_a_changed_gltf_buffer_is_parsed_again():
     for height in (4, 8):
         files = trimesh.exchange.gltf.export_gltf(
-            trimesh.Scene(trimesh.creation.box((1, 1, height)))
+            trimesh.Scene(trimesh.creation.box((1, height, 1)))
         )
         for name, content in files.items():
             path = layouts.fresh(Path("shapes/box/test") / name)

@@ -20,7 +20,7 @@ from mv3dmae.structures.boxes import BoxQueries, encode_angles
 
 LEARNING = {
     "optim_wrapper.optimizer": dict(_delete_=True, type="AdamW", lr=2e-2),
-    "train_cfg": dict(max_epochs=4, val_interval=4),
+    "train_cfg": dict(max_epochs=10, val_interval=10),
 }
 
 
