@@ -208,7 +208,7 @@ class ShapeIndex:
         for path in unseen - inside:
             twins = filter(None, (places.get(path.parts[i:]) for i in range(len(path.parts))))
             moved = (self._look_alike(path, twin) for twin in twins)
-            if (prune or any(moved)) and not os.path.lexists(path):
+            if not os.path.lexists(path) and (prune or any(moved)):
                 gone.append(path)
         return gone
 
@@ -235,7 +235,8 @@ class ShapeIndex:
             raise InputError(f"k must be at least 1, not {k}.")
         asked, found = list(_list_queries(queries)), {}
         shapes = {place: query for place, query in enumerate(asked) if not is_photo(query)}
-        places, _ = list(shapes), self._collection
+        places = list(shapes)
+        _ = self._collection  # Opening it finds the usual up axes, which reading the queries needs.
         for sample in self._embed(shapes.values(), up, failures):
             place = places[sample.sample_idx]
             found[place] = Found(asked[place], sample.up, self.nearest(sample.feature.numpy(), k))

@@ -21,7 +21,7 @@ from mv3dmae.engine.data import mix_seed, seeded
 from mv3dmae.errors import InputError, check_choice
 from mv3dmae.fileio import GLTF_SUFFIXES, read_points, read_rows
 from mv3dmae.fileio.columns import Extra, array_rows, in_model_units
-from mv3dmae.fileio.points import MAX_COORDINATE, MESH_SUFFIXES, finite_rows
+from mv3dmae.fileio.points import MESH_SUFFIXES, finite_rows, is_measured
 from mv3dmae.fileio.voxels import VOXEL_SUFFIX, read_voxels
 from mv3dmae.models import BaseTask, Segmentor, VoxelTokenizer
 from mv3dmae.structures.geometry import TO_Y_UP, UpAxis
@@ -110,7 +110,7 @@ class ShapeReader:
         seen = rows[finite, :3][seen]
         if self.mesh_points and not self.extra and _suffix(shape) in MESH_SUFFIXES:
             rows = read_rows(Path(str(shape)), mesh_points=None)  # Samples were read until now.
-            finite = (np.abs(rows) < MAX_COORDINATE).all(1)
+            finite = is_measured(rows)
         return Prepared(inputs, up, rows[:, :3], finite, seen)
 
     def _pack(self, results: Results) -> tuple[dict[str, Tensor], np.ndarray | None]:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from mmengine.structures import BaseDataElement
 
-from mv3dmae.fileio.points import MAX_COORDINATE
+from mv3dmae.fileio.points import is_measured
 from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import TO_Y_UP, normalize
 from mv3dmae.visualization import draw_samples, save_picture
@@ -82,7 +82,7 @@ def write_files(
 
 def _drawable(sample: ShapeSample) -> ShapeSample:
     """Leave out the points that are not finite, and put a segmented shape in the model's frame."""
-    drawn, kept = sample.clone(), (sample.points.abs() < MAX_COORDINATE).all(1).nonzero()[:, 0]
+    drawn, kept = sample.clone(), np.flatnonzero(is_measured(sample.points.numpy()))
     if "pred_pts_seg" in sample and not sample.is_scene:
         kept = kept[:: -(-len(kept) // MAX_DRAWN_POINTS)]
         drawn.points = torch.from_numpy(normalize(sample.points[kept].numpy()) @ TO_Y_UP[sample.up])

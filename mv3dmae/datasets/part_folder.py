@@ -10,7 +10,7 @@ from mv3dmae.errors import InputError
 from mv3dmae.fileio import read_rows
 from mv3dmae.fileio.cache import quick_copies
 from mv3dmae.fileio.labels import UNLABELLED, beside, read_point_labels
-from mv3dmae.fileio.points import MAX_COORDINATE
+from mv3dmae.fileio.points import is_measured
 from mv3dmae.registry import DATASETS
 
 from .shape_folder import ShapeFolder
@@ -47,7 +47,7 @@ class PartFolder(ShapeFolder):
         assert isinstance(source, Path)
         points = read_rows(self.copies[source])
         labels = read_point_labels(beside(source, ".labels"), self.parts[label], len(points))
-        kept = (np.abs(points) < MAX_COORDINATE).all(1) & (labels != UNLABELLED)
+        kept = is_measured(points) & (labels != UNLABELLED)
         if not kept.any():
             raise InputError(f"{source}: none of its points has a label.")
         first = sum(self.metainfo["parts_per_class"][:label])

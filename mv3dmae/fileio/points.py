@@ -71,11 +71,16 @@ def read_rows(
         raise InputError(f"{path}: damaged or unsupported {path.suffix} file ({cause})") from error
 
 
+def is_measured(rows: np.ndarray) -> np.ndarray:
+    """Mark (N,) the rows (N, C) with no NaN, infinity or scanner's mark of a missing return."""
+    return (np.abs(rows) < MAX_COORDINATE).all(axis=1)
+
+
 def finite_rows(rows: np.ndarray, source: object) -> np.ndarray:
-    """Mark (N,) the rows with no NaN or infinity, and log how many others `source` has."""
+    """Mark (N,) the rows that are measured, and log how many others `source` has."""
     if rows.min() > -MAX_COORDINATE and rows.max() < MAX_COORDINATE:
         return np.ones(len(rows), bool)
-    finite = (np.abs(rows) < MAX_COORDINATE).all(axis=1)
+    finite = is_measured(rows)
     if not finite.any():
         raise InputError(f"{source}: every point has a missing, NaN or infinite coordinate")
     message = "%s: dropped %d of %d points with NaN or infinite coordinates"
