@@ -14,7 +14,7 @@ from mmengine.hooks import Hook
 from mmengine.model import MMDistributedDataParallel
 from torch import nn
 
-from mv3dmae.errors import InputError, TrainingError, check_choice, suggest
+from mv3dmae.errors import InputError, TrainingError, suggest
 from mv3dmae.fileio.atomic import write_json
 from mv3dmae.models import BaseTask, Embedder
 from mv3dmae.models.layers import BlockStack
@@ -169,8 +169,8 @@ class Runner(mmengine.runner.Runner):
         return model
 
     def _compile_step(self, setting: bool | str | dict[str, Any]) -> None:
-        if not isinstance(setting, bool | dict):
-            check_choice("compile setting", setting, ("auto", "True", "False"))
+        if setting != "auto" and not isinstance(setting, bool | dict):
+            raise InputError(f"compile takes True, False, 'auto' or options, not {setting!r}.")
         if current_device().type == "cuda" and not has_triton():
             self.logger.warning("Triton needs an Ampere GPU, gcc and Python.h; training is slower.")
         if has_triton() if setting == "auto" else setting:

@@ -41,3 +41,8 @@ def test_a_loss_that_is_read_late_still_names_its_own_step(step):
 def test_int8_does_not_train():
     with pytest.raises(InputError, match="int8 is for"):
         tiny.train(tiny.CLASSIFIER, {"precision": "int8"})
+
+
+def test_a_quoted_false_does_not_turn_compiling_on():
+    with pytest.raises(InputError, match="not 'False'"):
+        tiny.train(tiny.CLASSIFIER, {"compile": "False"})
