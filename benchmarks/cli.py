@@ -17,6 +17,7 @@ from .loading import loading_shares
 from .timing import Comparison, compare
 from .wide import wide_timings
 
+PROJECTS = Path(__file__).parents[1] / "projects"
 ROWS: dict[str, Callable[[], Comparison]] = {
     "depth-1024": partial(operators.depth_views, 1024),
     "depth-8192": partial(operators.depth_views, 8192),
@@ -28,6 +29,9 @@ ROWS: dict[str, Callable[[], Comparison]] = {
     "pretraining": steps.pretraining,
     "classifier": partial(steps.classifier, "auto"),
     "classifier-int8": partial(steps.classifier, "int8"),
+    "fast": partial(steps.named_model, "fast"),
+    "accurate": partial(steps.named_model, "accurate"),
+    "three-views": partial(steps.named_model, str(PROJECTS / "three_views" / "config.py")),
     "points-tiny": partial(steps.point_step, 192),
     "points-base": partial(steps.point_step, 768),
     "detection-tiny": partial(steps.detection_step, 192),
@@ -46,9 +50,11 @@ def describe(name: str, record: dict[str, Any]) -> str:
     for baseline, found in record["baselines"].items():
         lines.append(
             f"  {baseline:<22}{1000 * found['seconds']:>10.1f} ms{found['ratio']:>7.2f}x"
-            f"{found['peak_mb']:>8.0f} MB   {'agrees' if found['agrees'] else 'DISAGREES'}: "
-            f"{found['difference']:.0e}"
+            f"{found['peak_mb']:>8.0f} MB"
         )
+        if "agrees" in found:
+            verdict = "agrees" if found["agrees"] else "DISAGREES"
+            lines[-1] += f"   {verdict}: {found['difference']:.0e}"
     return "\n".join(lines)
 
 
@@ -90,5 +96,6 @@ def main(argv: Sequence[str] | None = None) -> None:
         if args.json:
             write_json(args.json, report | {"rows": rows})
         gc.collect()
-    if not all(b["agrees"] for row in rows.values() for b in row.get("baselines", {}).values()):
+    baselines = [found for row in rows.values() for found in row.get("baselines", {}).values()]
+    if not all(found.get("agrees", True) for found in baselines):
         raise SystemExit("Some results disagree with their baselines.")

@@ -16,7 +16,7 @@ from mv3dmae.engine.environment import current_device
 from mv3dmae.engine.prepare import fit_head
 from mv3dmae.models.precision import Precision, uses_bfloat16
 from mv3dmae.ops.routes import has_triton
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, TRANSFORMS
 from mv3dmae.structures import ShapeSample
 
 from .plain import PlainClassifier, PlainMV3DMAE
@@ -111,6 +111,24 @@ def classifier(precision: Precision) -> Comparison:
     )
     tolerance, dtype = (0.05, torch.int8) if precision == "int8" else (0.01, native_dtype())
     return Comparison(ours, {"timm": theirs}, tolerance, dtype, len(points), held_megabytes(model))
+
+
+def named_model(name: str) -> Comparison:
+    """From a cloud to its feature, posing included, beside the paper's encoder in plain timm."""
+    points = generated_clouds(32 if ON_GPU else 4, 1024)
+    model, clouds = build(name).eval(), points.cpu().numpy()
+    (pose,) = map(TRANSFORMS.build, load_config(name).test_dataloader.dataset.pipeline)
+    paper = PlainClassifier(build(CLASSIFIER)).to(points.device).eval()
+
+    def ours() -> Tensor:
+        posed = [torch.from_numpy(pose({"points": cloud})["points"]) for cloud in clouds]
+        return model(torch.stack(posed).to(points.device))
+
+    theirs = partial(paper.embed, points, bfloat16=native_dtype() == torch.bfloat16)
+    baselines: dict[str, Job] = {"the paper's encoder": torch.no_grad()(theirs)}
+    return Comparison(
+        torch.no_grad()(ours), baselines, None, native_dtype(), len(points), held_megabytes(model)
+    )
 
 
 def point_step(width: int) -> Comparison:

@@ -30,7 +30,8 @@ class Comparison:
     """A job and its baselines, each of which returns what must agree.
 
     Attributes:
-        tolerance: The largest difference from a baseline, as a share of its result's norm.
+        tolerance: The largest difference from a baseline, as a share of its result's norm; None
+            if the baselines are other models.
         dtype: That of the job's matrix products.
         shapes: How many it handles at once.
         held_mb: Weights and optimiser state, which each version holds besides its `peak_mb`.
@@ -38,7 +39,7 @@ class Comparison:
 
     ours: Job
     baselines: dict[str, Job] = field(default_factory=dict)
-    tolerance: float = 1e-4
+    tolerance: float | None = 1e-4
     dtype: torch.dtype = torch.float32
     shapes: int = 1
     held_mb: float = 0.0
@@ -68,14 +69,15 @@ def compare(comparison: Comparison, repeats: int) -> dict[str, Any]:
         "baselines": {},
     }
     for name in comparison.baselines:
-        difference = float((results["ours"] - results[name]).norm() / results[name].norm())
         record["baselines"][name] = {
             "seconds": seconds[name],
             "ratio": seconds[name] / seconds["ours"],
             "peak_mb": memory[name],
-            "difference": difference,
-            "agrees": difference <= comparison.tolerance,
         }
+        if comparison.tolerance is not None:
+            difference = float((results["ours"] - results[name]).norm() / results[name].norm())
+            agreement = {"difference": difference, "agrees": difference <= comparison.tolerance}
+            record["baselines"][name] |= agreement
     return record
 
 

@@ -4,7 +4,7 @@ import ast
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent
-DEFAULT_MODEL = "dinov2-small"
+DEFAULT_MODEL = "fast"
 
 
 def shipped_configs() -> dict[str, Path]:

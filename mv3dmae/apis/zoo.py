@@ -14,13 +14,13 @@ from mv3dmae.datasets.transforms.canonical import Pose
 from mv3dmae.engine import load_config
 from mv3dmae.engine.checkpoint import Checkpoint, find_checkpoint, read_checkpoint, to_plain
 from mv3dmae.engine.hand_over import load_whole
-from mv3dmae.engine.validation import validate_foreign
+from mv3dmae.engine.validation import validate_config, validate_foreign
 from mv3dmae.errors import InputError, first_line, suggest
 from mv3dmae.models import BaseTask
 from mv3dmae.models.state import part_of
 from mv3dmae.registry import MODELS, TRANSFORMS
 
-# A named model, a checkpoint, a work directory, or what `open_checkpoint` gave.
+# A named model, a frozen config, a checkpoint, a work directory, or what `open_checkpoint` gave.
 Source = str | Path | Checkpoint
 Step = dict[str, Any]
 # What would go wrong while building from a config that was damaged or made by a later release.
@@ -60,9 +60,11 @@ def get_model(model: Source) -> BaseTask:
 
 
 def open_checkpoint(model: Source) -> Checkpoint:
-    """Read a checkpoint, or make one of a named model; `name` says which."""
+    """Read a checkpoint, or make one of a named model or a config file; `name` says which."""
     if isinstance(model, dict):
         return model
+    if Path(model).suffix == ".py":
+        return frozen_checkpoint(Path(model).expanduser())
     if Path(model).expanduser().exists() or Path(model).suffix or len(Path(model).parts) > 1:
         path = find_checkpoint(model)
         return read_checkpoint(path) | {"name": str(path)}
@@ -71,11 +73,20 @@ def open_checkpoint(model: Source) -> Checkpoint:
         if str(model) in shipped_configs():
             hint = "Train that config, and name its work directory."
         raise InputError(f"{model}: neither a checkpoint nor a named model. {hint}")
-    config = to_plain(load_config(shipped_configs()[str(model)]).to_dict())
-    task = MODELS.build(config["model"])
+    return frozen_checkpoint(shipped_configs()[str(model)]) | {"name": str(model)}
+
+
+def frozen_checkpoint(source: str | Path, overrides: dict[str, Any] | None = None) -> Checkpoint:
+    """Make a checkpoint of an `Embedder` config that needs only its 2D weights."""
+    config = to_plain(load_config(source, overrides).to_dict())
+    validate_config(config)
+    model = config["model"]
+    if model["type"] != "Embedder" or config.get("load_from") or not model.get("pretrained"):
+        raise InputError(f"{source}: train or test that config, and name the checkpoint instead.")
+    task = MODELS.build(model)
     task.init_weights()
     content = {"state_dict": task.state_dict(), "classes": [], "up_axis": "z", "meta": {}}
-    return content | {"config": config, "name": str(model)}
+    return content | {"config": config, "name": str(source)}
 
 
 def tested_dataset(checkpoint: Checkpoint) -> dict[str, Any]:
@@ -124,18 +135,20 @@ def as_embedder(source: Source, pose: Pose | None, readout: str | None = None) -
         parts["neck"] = config["neck"]
     state = {k: v for k, v in checkpoint["state_dict"].items() if part_of(k) in parts}
     suited = {"any": "mean", "upright": "rings"}.get(str(pose), "concat")
-    parts.setdefault("neck", {"type": "ViewReadout", "mode": readout or suited})
+    neck = config["neck"] if config["neck"]["type"] == "PatchReadout" else {"type": "ViewReadout"}
+    parts.setdefault("neck", neck | {"mode": readout or suited})
     if pose is not None:
         if getattr(tokenizer, "in_channels", 3) != 3:
             raise InputError(f"{name}: needs normals, so only `embed` and `predict` can use it.")
         sized = [step for step in steps if "num_points" in step]
         size = {"num_points": sized[0]["num_points"]} if sized else {}
+        posed = next((step for step in steps if step["type"] == "Canonicalize"), {})
         steps = [step for step in steps if step["type"] not in ("SamplePoints", "Canonicalize")]
         takes_grids = hasattr(tokenizer, "cell_size") and not any(
             step["type"] == "Voxelize" for step in steps
         )
         if takes_grids:  # Its own grids came from elsewhere, but here all are made alike.
             steps, size = [{"type": "Voxelize", "size": tokenizer.grid_size}], {"num_points": 8192}
-        steps = [{"type": "Canonicalize", "pose": pose, **size}, *steps]
+        steps = [{**posed, "type": "Canonicalize", "pose": pose, **size}, *steps]
     changed = {"state_dict": state, "config": with_pipeline({"type": "Embedder", **parts}, steps)}
     return {key: value for key, value in checkpoint.items() if key != "training"} | changed

@@ -12,7 +12,7 @@ from typing import Any
 from mv3dmae.catalogue import DEFAULT_MODEL
 from mv3dmae.errors import InputError
 
-MODEL_HELP = "a checkpoint, a work directory, or a name from `mv3dmae models`"
+MODEL_HELP = "a checkpoint, a work directory, a name from `mv3dmae models`, or a frozen config"
 
 
 def add_file_arguments(parser: argparse.ArgumentParser) -> None:

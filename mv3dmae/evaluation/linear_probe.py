@@ -27,14 +27,14 @@ def fit_probe(features: np.ndarray, labels: np.ndarray) -> Probe:
     """Fit features (n, F) with every label from 0 to C; held-out scores set the confidence."""
     folds, scores = assign_folds(labels), np.zeros((len(labels), labels.max() + 1))
     for fold in range(folds.max() + 1):
-        weight, bias = _fit_ridge(features[folds != fold], labels[folds != fold])
+        weight, bias = fit_ridge(features[folds != fold], labels[folds != fold])
         scores[folds == fold] = features[folds == fold] @ weight.T + bias
     scores, true = scores[folds >= 0], labels[folds >= 0]
     # Soft targets, because a few right answers do not warrant certainty.
     doubt = 1 / (len(true) + 2)
     targets = (1 - doubt) * np.eye(scores.shape[1])[true] + doubt / scores.shape[1]
     sharpness = max(SHARPNESSES, key=lambda s: (targets * log_softmax(s * scores, axis=1)).sum())
-    weight, bias = _fit_ridge(features, labels)
+    weight, bias = fit_ridge(features, labels)
     return Probe(sharpness * weight, sharpness * bias, true, scores.argmax(1))
 
 
@@ -48,7 +48,8 @@ def assign_folds(labels: np.ndarray) -> np.ndarray:
     return folds
 
 
-def _fit_ridge(features: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def fit_ridge(features: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the weight (C, F) and bias (C,) for features (n, F); every class counts alike."""
     from sklearn.linear_model import Ridge
     from sklearn.utils.class_weight import compute_sample_weight
 

@@ -42,7 +42,11 @@ class Ranker:
         return F.normalize((vectors.float() - self.mean) @ self.projection, dim=-1)
 
     def top(self, vector: np.ndarray, k: int) -> tuple[list[int], list[float]]:
-        """Return the places and scores of the `k` members most like `vector` (F,), best first."""
-        scores = self.rows @ self._project(torch.from_numpy(vector))
+        """Return the places and scores of the `k` members most like `vector` (F,), best first.
+
+        A NaN in `vector` is an unknown number, and counts as the collection's mean.
+        """
+        query = torch.from_numpy(vector)
+        scores = self.rows @ self._project(torch.where(query.isnan(), self.mean, query))
         best = scores.topk(min(k, len(scores)))
         return best.indices.tolist(), best.values.clamp(-1, 1).tolist()

@@ -3,8 +3,16 @@
 from .backbones import DETREncoder, VisionTransformer
 from .heads import ClassificationHead, DETRHead, PartHead, PointDecoder
 from .losses import ChamferLoss, MaskedMSELoss, SetPredictionLoss
-from .necks import BackProjection, MAEDecoder, MvSwin, PointNetEncoder, TransitionUp, ViewReadout
-from .renderers import DepthRenderer
+from .necks import (
+    BackProjection,
+    MAEDecoder,
+    MvSwin,
+    PatchReadout,
+    PointNetEncoder,
+    TransitionUp,
+    ViewReadout,
+)
+from .renderers import DepthRenderer, SplatRenderer
 from .tasks import (
     BaseTask,
     Classifier,
@@ -35,6 +43,7 @@ __all__ = [
     "MultiViewTokenizer",
     "MvSwin",
     "PartHead",
+    "PatchReadout",
     "PointAutoencoder",
     "PointDecoder",
     "PointNetEncoder",
@@ -43,6 +52,7 @@ __all__ = [
     "Segmentor",
     "SetAbstraction",
     "SetPredictionLoss",
+    "SplatRenderer",
     "TransitionUp",
     "ViewReadout",
     "VisionTransformer",

@@ -16,6 +16,7 @@ from mv3dmae.fileio.tensors import read_tensors
 from .state import State, load_exactly, part_of
 
 WEIGHTS_FILE = "model.safetensors"
+BLOCKS = "backbone.blocks."
 # Applied in order. The first group takes transformers' names to timm's, the second timm's to ours.
 RENAMES = (
     (r"^(vit|dinov2)\.", ""),
@@ -71,6 +72,8 @@ def load_2d_weights(model: nn.Module, source: str, *, skip_parts: Collection[str
         return
     unused = {*skip_parts, *OPTIONAL_PARTS} - {part_of(key) for key in wanted}
     weights = {k: v for k, v in read_2d_weights(source).items() if part_of(k) not in unused}
+    if getattr(getattr(model, "backbone", None), "early_exit", False):
+        weights = {k: v for k, v in weights.items() if k in wanted or not k.startswith(BLOCKS)}
     load_exactly(model, wanted, weights, source)
 
 

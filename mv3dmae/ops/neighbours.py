@@ -154,8 +154,10 @@ def _search_dense(queries: Tensor, points: Tensor, k: int) -> Tensor:
 
 def squared_distances(queries: Tensor, points: Tensor) -> Iterator[Tensor]:
     """Yield the matrix (B, M, N) in runs of rows that hold at most `MAX_PAIRS` values."""
-    clouds = 1 if torch.compiler.is_exporting() else len(points)  # A graph's batch size is free.
-    rows = max(1, MAX_PAIRS // (clouds * points.shape[1]))
+    # An exported graph's batch size is free, and so may be its number of points.
+    clouds = 1 if torch.compiler.is_exporting() else len(points)
+    free = torch.compiler.is_exporting() and isinstance(points.shape[1], torch.SymInt)
+    rows = queries.shape[1] if free else max(1, MAX_PAIRS // (clouds * points.shape[1]))
     # Differences, not a matrix product: autocast, TF32 and cancellation would all blur that.
     columns = points.transpose(1, 2)[:, :, None].unbind(1)
     for chunk in queries.split(rows, dim=1):

@@ -22,11 +22,12 @@ class Tokens:
         features: (B, V, L, D), position embeddings included.
         positions: (B, V, L), each token's index in its view's row-major grid.
         foreground: (B, V, L), true where a token covers part of the shape.
-        views: (B, V, H, W), the images that the tokens were cut from, if any.
+        views: (B, V, H, W) or (B, V, 3, H, W), the images that the tokens were cut from, if any.
         point_pixels: (B, V, N, 2), each point's row and column in each view, if asked for.
         point_depths: (B, V, N), its nearness there, from 0 to 1 like the views' pixels.
         levels: For point tokens, every resolution from the input's to their own.
         class_only: Only the class token's encoding will be read.
+        points: (B, N, 3), the clouds that the views show.
     """
 
     features: Tensor
@@ -37,6 +38,7 @@ class Tokens:
     point_depths: Tensor | None = None
     levels: tuple[PointLevel, ...] = ()
     class_only: bool = False
+    points: Tensor | None = None
 
     @classmethod
     def single(

@@ -101,8 +101,12 @@ def _panels(sample: ShapeSample) -> Panels:
 
 
 def _strip(views: Tensor) -> np.ndarray:
-    shown = [views[i].float().clamp(0, 1).cpu().numpy() for i in SHOWN_VIEWS if i < len(views)]
-    return np.repeat(np.hstack(shown)[..., None], 3, axis=2)
+    return np.hstack([as_rgb(views[i]) for i in SHOWN_VIEWS if i < len(views)])
+
+
+def as_rgb(view: Tensor) -> np.ndarray:
+    """Turn a view (H, W) or (3, H, W) into an image (H, W, 3)."""
+    return view.float().clamp(0, 1).expand(3, -1, -1).permute(1, 2, 0).cpu().numpy()
 
 
 def _scatter(axes: Any, points: np.ndarray) -> None:

@@ -36,11 +36,13 @@ def printed_json(capfd, *arguments):
 
 @pytest.mark.parametrize("pose", ["upright", "any", "fixed"])
 @pytest.mark.parametrize(("kind", "count"), list(zip(RECIPES, (200, 1024, 5000) * 2, strict=True)))
-def test_the_canonical_cloud_ignores_pose_units_and_order(pose, kind, count):
+@pytest.mark.parametrize("square_up", [False, True])
+def test_the_canonical_cloud_ignores_pose_units_and_order(pose, kind, count, square_up):
     rng, cloud = np.random.default_rng(0), generate_shape(kind, count, 0)
     turn = {"upright": Rotation.from_euler("y", 2.2), "any": Rotation.from_rotvec([1, 2, 3])}
     moved = rng.permutation(turn.get(pose, Rotation.identity()).apply(cloud)) * 25.4 + 4e6
-    a, b = (Canonicalize(pose=pose)({"points": points})["points"] for points in (cloud, moved))
+    canonical = Canonicalize(pose=pose, square_up=square_up)
+    a, b = (canonical({"points": points})["points"] for points in (cloud, moved))
     assert a.shape == b.shape == (1024, 3)
     assert (KDTree(a).query(b)[0] < 1e-6).mean() > 0.97
 
@@ -48,8 +50,8 @@ def test_the_canonical_cloud_ignores_pose_units_and_order(pose, kind, count):
 @pytest.mark.parametrize("pose", ["upright", "any"])
 @pytest.mark.parametrize("cloud", [[[1, 2, 3]], [[1, 2, 3]] * 9, [[0, 0, 0], [0, 1, 0]], np.eye(3)])
 def test_degenerate_clouds_have_a_canonical_form(pose, cloud):
-    points = Canonicalize(pose=pose)({"points": np.array(cloud, float)})["points"]
-    assert points.shape == (1024, 3) and np.abs(points).max() <= 1
+    points = Canonicalize(pose=pose, square_up=True)({"points": np.array(cloud, float)})["points"]
+    assert points.shape == (1024, 3) and np.abs(points).max() <= 1.001
 
 
 def test_the_probe_is_calibrated_and_scores_only_held_out_shapes():

@@ -16,6 +16,11 @@ POSES = ("any", "upright", "fixed")
 # Cells to a unit of length. Far finer than a pixel, and far coarser than rounding errors.
 CELLS = 1024
 FILL_NEIGHBOURS = 4
+# Squaring up counts points in this many bins across a shape, in each of a few slabs along the axis.
+WALL_BINS, WALL_SLABS = 96, 8
+COARSE_TURNS, FINE_TURNS = np.radians(np.arange(0, 90, 2)), np.radians(np.arange(-6, 7) / 4)
+# A turn must gain this factor, so that chance does not spin a round shape.
+LEAST_GAIN = 1.03
 
 
 def shuffle_by_place(points: np.ndarray) -> np.ndarray:
@@ -40,11 +45,15 @@ class Canonicalize:
         pose: What is known. With `upright` the shape may face any way about the up axis, with
             `any` it may lie any way, and with `fixed` it is not turned.
         num_points: A denser cloud is thinned and a sparser one filled in.
+        square_up: Then turn its flat parts square to the axes, for views that look along them.
+            An aeroplane's tightest footprint, for one, lies askew.
     """
 
-    def __init__(self, *, pose: Pose = "upright", num_points: int = 1024) -> None:
+    def __init__(
+        self, *, pose: Pose = "upright", num_points: int = 1024, square_up: bool = False
+    ) -> None:
         check_choice("pose", pose, POSES)
-        self.pose, self.num_points = pose, num_points
+        self.pose, self.num_points, self.square_up = pose, num_points, square_up
 
     def __call__(self, results: Results) -> Results:
         points = normalize(results["points"])
@@ -53,6 +62,8 @@ class Canonicalize:
                 points
             )
         kept = np.rint(points[shuffle_by_place(points)[: self.num_points]] * CELLS) / CELLS
+        if self.square_up and self.pose != "fixed":
+            kept = kept @ _square_frame(kept.astype(np.float64), self.pose)
         return {"points": _fill_in(kept, self.num_points).astype(np.float32)}
 
 
@@ -77,6 +88,44 @@ def _upright_frame(points: np.ndarray) -> np.ndarray:
     axes = np.eye(3)
     axes[::2, ::2] = frames[best][:, np.argsort(-sides[best])]
     return _settle_signs(points, axes, [0, 2])
+
+
+def _square_frame(points: np.ndarray, pose: Pose) -> np.ndarray:
+    """Return the rotation (3, 3) that lines up the most points, with the extents in order."""
+    upright, axes = pose == "upright", np.eye(3)
+    for _ in range(1 if upright else 2):
+        turns = [_best_turn(points @ axes, axis) for axis in ([1] if upright else range(3))]
+        axes = axes @ max(turns, key=lambda turn: turn[0])[1]
+    free = [0, 2] if upright else [0, 2, 1]
+    axes[:, free] = axes[:, free][:, np.argsort(-np.ptp(points @ axes[:, free], axis=0))]
+    return _settle_signs(points, axes, free)
+
+
+def _best_turn(points: np.ndarray, axis: int) -> tuple[float, np.ndarray]:
+    """Return the gain in `_crowding` of the best turn about an axis, and that turn (3, 3)."""
+    coarse = _crowding(points, axis, COARSE_TURNS)
+    angles = COARSE_TURNS[coarse.argmax()] + FINE_TURNS
+    gains = _crowding(points, axis, angles) / coarse[0]
+    angle = angles[gains.argmax()] if gains.max() > LEAST_GAIN else 0.0
+    plane, turn = np.delete(np.arange(3), axis), np.eye(3)
+    turn[np.ix_(plane, plane)] = [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
+    return gains.max(), turn
+
+
+def _crowding(points: np.ndarray, axis: int, angles: np.ndarray) -> np.ndarray:
+    """Score turns (A,) by how the points crowd into few bins along the two turned axes."""
+    height, flat = points[:, axis], np.delete(points, axis, axis=1)
+    slabs = ((height - height.min()) / (np.ptp(height) + 1e-9) * WALL_SLABS).astype(int)
+    both = np.r_[angles, angles + np.pi / 2]
+    radius = np.linalg.norm(flat, axis=1).max() + 1e-9
+    along = np.c_[np.cos(both), np.sin(both)] @ flat.T / radius
+    places = (along + 1) / 2 * (WALL_BINS - 1)
+    bins = places.astype(int)
+    shares = (places - bins).ravel()
+    bins = (bins + (slabs + WALL_SLABS * np.arange(len(both))[:, None]) * WALL_BINS).ravel()
+    size = len(both) * WALL_SLABS * WALL_BINS
+    counts = np.bincount(bins, 1 - shares, size) + np.bincount(bins + 1, shares, size)
+    return np.square(counts).reshape(2, len(angles), -1).sum((0, 2))
 
 
 def _settle_signs(points: np.ndarray, axes: np.ndarray, free: list[int]) -> np.ndarray:

@@ -24,6 +24,7 @@ class VisionTransformer(nn.Module):
         norm_eps: LayerNorm's epsilon.
         tap: Also give the tokens after this many blocks, which frozen weights make more general.
             They follow the last block's along the channels, so `out_dims` doubles.
+        early_exit: The 2D weights may have more blocks than `depth`, and the rest are left out.
     """
 
     new_layers = ("added_blocks",)
@@ -39,11 +40,12 @@ class VisionTransformer(nn.Module):
         drop_path_rate: float = 0.0,
         norm_eps: float = 1e-6,
         tap: int = 0,
+        early_exit: bool = False,
     ) -> None:
         super().__init__()
         if not 0 <= tap < max(depth, 1):
             raise InputError(f"tap counts blocks, from 1 to below the depth of {depth}, not {tap}.")
-        self.embed_dims, self.tap = embed_dims, tap
+        self.embed_dims, self.tap, self.early_exit = embed_dims, tap, early_exit
         self.out_dims = embed_dims * (2 if tap else 1)
         heads = num_heads or default_heads(embed_dims)
         rates = torch.linspace(0, drop_path_rate, depth + added_depth, device="cpu").tolist()

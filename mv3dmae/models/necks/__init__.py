@@ -3,6 +3,7 @@
 from .back_projection import BackProjection
 from .mae_decoder import MAEDecoder
 from .mv_swin import MvSwin
+from .patch_readout import PatchReadout
 from .pointnet import PointNetEncoder
 from .transition_up import TransitionUp
 from .view_readout import ViewReadout
@@ -11,6 +12,7 @@ __all__ = [
     "BackProjection",
     "MAEDecoder",
     "MvSwin",
+    "PatchReadout",
     "PointNetEncoder",
     "TransitionUp",
     "ViewReadout",

@@ -1,5 +1,6 @@
 """From the encoded views of a shape to one feature vector."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import torch
@@ -18,7 +19,7 @@ class ViewReadout(nn.Module):
     """Pool over views. With the one sequence of voxel or point tokens, `max` is the class token.
 
     Args:
-        embed_dims, num_views: Filled in by the task.
+        embed_dims, num_views, rings: Filled in by the task.
         mode: `max` takes the paper's maximum over the class tokens. `concat` joins each view's
             class token and mean foreground patch in view order, so it suits aligned shapes.
             `mean` averages those over the views. `rings` moves each halfway to the mean of the
@@ -33,6 +34,7 @@ class ViewReadout(nn.Module):
         *,
         embed_dims: int,
         num_views: int = 1,
+        rings: Sequence[int] | None = None,
         mode: Literal["max", "concat", "mean", "rings"] = "max",
         pool: Literal["mean", "max"] = "mean",
         group_attention: bool = False,
@@ -41,7 +43,7 @@ class ViewReadout(nn.Module):
         check_choice("read-out mode", mode, ("max", "concat", "mean", "rings"))
         check_choice("pool", pool, ("mean", "max"))
         self.mode, self.pool, self.class_only = mode, pool, mode == "max"
-        self.rings = RING_SIZES if num_views == sum(RING_SIZES) else (1,) * num_views
+        self.rings = rings or (RING_SIZES if num_views == sum(RING_SIZES) else (1,) * num_views)
         self.out_dims = embed_dims * {"max": 1, "mean": 2}.get(mode, 2 * num_views)
         self.group_attention = GroupAttention(embed_dims) if group_attention else nn.Identity()
 
@@ -50,14 +52,22 @@ class ViewReadout(nn.Module):
         class_tokens = self.group_attention(encoded[:, :, :1])[:, :, 0]
         if self.mode == "max":
             return class_tokens.amax(1)
-        foreground = tokens.foreground[..., None]
-        if self.pool == "max":
-            peaks = encoded[:, :, 1:].masked_fill(~foreground, -torch.inf).amax(2)
-            pooled = peaks.where(foreground.any(2), 0.0)
-        else:
-            pooled = (encoded[:, :, 1:] * foreground).sum(2) / foreground.sum(2).clamp_min(1)
-        views = torch.cat([class_tokens, pooled], dim=-1)
-        if self.mode == "rings":
-            rings = views.split(self.rings, dim=1)
-            views = torch.cat([(ring + ring.mean(1, keepdim=True)) / 2 for ring in rings], dim=1)
-        return views.mean(1) if self.mode == "mean" else views.flatten(1)
+        views = torch.cat([class_tokens, pool_patches(encoded, tokens, self.pool)], dim=-1)
+        return pool_views(views, self.mode, self.rings)
+
+
+def pool_patches(encoded: Tensor, tokens: Tokens, pool: str) -> Tensor:
+    """Take the `mean` or `max` (B, V, D) of the foreground patches of (B, V, 1 + L, D)."""
+    foreground = tokens.foreground[..., None]
+    if pool == "max":
+        peaks = encoded[:, :, 1:].masked_fill(~foreground, -torch.inf).amax(2)
+        return peaks.where(foreground.any(2), 0.0)
+    return (encoded[:, :, 1:] * foreground).sum(2) / foreground.sum(2).clamp_min(1)
+
+
+def pool_views(views: Tensor, mode: str, rings: Sequence[int]) -> Tensor:
+    """Join (B, V, D) into (B, D) for `mean`, else into (B, V * D)."""
+    if mode == "rings":
+        runs = views.split(list(rings), dim=1)
+        views = torch.cat([(ring + ring.mean(1, keepdim=True)) / 2 for ring in runs], dim=1)
+    return views.mean(1) if mode == "mean" else views.flatten(1)

@@ -1,5 +1,6 @@
 """Points to images."""
 
 from .depth_renderer import DepthRenderer
+from .splat_renderer import SplatRenderer
 
-__all__ = ["DepthRenderer"]
+__all__ = ["DepthRenderer", "SplatRenderer"]

@@ -49,6 +49,7 @@ class DepthRenderer(nn.Module):
 
     rotations: Tensor
     spread: Tensor | None
+    rings = RING_SIZES
 
     def __init__(
         self,
@@ -72,8 +73,7 @@ class DepthRenderer(nn.Module):
 
     def forward(self, points: Tensor) -> Tensor:
         """Map points (B, N, 3) to float32 images (B, V, H, W); NaN if a point is not finite."""
-        if points.ndim != 3 or points.shape[1] == 0 or points.shape[2] != 3:
-            raise InputError(f"Expected points of shape (B, N, 3), got {tuple(points.shape)}.")
+        check_points(points)
         with torch.autocast(points.device.type, enabled=False):
             cells, depth = self.quantize(points)
             images = smoothed_depth(
@@ -119,6 +119,11 @@ class DepthRenderer(nn.Module):
         pixels = ((seen[:, :, :2] * OBJECT_RATIO + 1) / 2 * size).ceil_().clamp_(1, size - 2)
         depth = (((seen[:, :, 2] + 1) / 2 + DEPTH_BIAS) / (1 + DEPTH_BIAS) * top).clamp_(1, top)
         return torch.cat([depth.ceil()[:, :, None], pixels], dim=2).int(), depth
+
+
+def check_points(points: Tensor) -> None:
+    if points.ndim != 3 or points.shape[1] == 0 or points.shape[2] != 3:
+        raise InputError(f"Expected points of shape (B, N, 3), got {tuple(points.shape)}.")
 
 
 def _camera_rotations() -> Tensor:

@@ -9,13 +9,18 @@ from mv3dmae.errors import InputError
 
 
 def render_inputs(renderer: nn.Module, inputs: dict[str, Any]) -> Tensor:
-    """Render `inputs["points"]` (B, N, 3) to (B, V, H, W).
+    """Render `inputs["points"]` (B, N, 3) to (B, V, ..., H, W).
 
     If the inputs have `missing_views` and `noise_seeds`, one of each for every shape, that many of
     its views are replaced with N(0, 1) noise.
     """
     if "points" not in inputs:
         raise InputError("A multi-view model takes points, not voxels.")
+    if "counts" in inputs and getattr(renderer, "coloured", False):
+        raise InputError(
+            f"{type(renderer).__name__} needs clouds of one length. Add Canonicalize or "
+            "SamplePoints to the pipeline."
+        )
     views = renderer(inputs["points"])
     if "missing_views" not in inputs:
         return views
@@ -34,3 +39,8 @@ def refuse_missing_views(inputs: dict[str, Any]) -> None:
     """For models without views, whose clean score would pass for the damaged one."""
     if "missing_views" in inputs:
         raise InputError("missing_views needs a multi-view model.")
+
+
+def require_grey(renderer: nn.Module, task: str) -> None:
+    if getattr(renderer, "coloured", False):
+        raise InputError(f"{task} needs DepthRenderer's views, not {type(renderer).__name__}'s.")

@@ -23,7 +23,7 @@ PartConfig = dict[str, Any]
 TOKENIZER_SIZES = ("num_views", "num_levels")
 
 
-def build_part(config: PartConfig, **sizes: int) -> Any:
+def build_part(config: PartConfig, **sizes: Any) -> Any:
     """Build a registered part, filling in the sizes that follow from the other parts."""
     kind = MODELS.get(config["type"]) if isinstance(config["type"], str) else config["type"]
     taken = inspect.signature(kind).parameters if kind else {}

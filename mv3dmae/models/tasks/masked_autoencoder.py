@@ -11,6 +11,7 @@ from mv3dmae.structures import ShapeSample, Tokens
 
 from ..data_preprocessor import to_device
 from ..images import patchify, unpatchify
+from ..renderers.missing_views import require_grey
 from .base import Inputs, PartConfig, build_part
 from .embedder import Embedder
 
@@ -60,6 +61,7 @@ class MaskedAutoencoder(Embedder):
     ) -> None:
         super().__init__(**embedder)
         tokenizer = self.tokenizer
+        require_grey(tokenizer.renderer, "Pre-training")
         self.num_patches = tokenizer.grid_size**2
         self.num_visible = int(self.num_patches * (1 - mask_ratio))
         if not 0 < self.num_visible < self.num_patches:

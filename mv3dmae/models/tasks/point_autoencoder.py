@@ -5,7 +5,7 @@ from torch import Tensor
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import ShapeSample
 
-from ..renderers.missing_views import render_inputs
+from ..renderers.missing_views import render_inputs, require_grey
 from .base import BaseTask, Inputs, PartConfig, build_part
 
 
@@ -34,6 +34,7 @@ class PointAutoencoder(BaseTask):
         self.renderer, sizes = None, {}
         if renderer is not None:
             self.renderer = build_part(renderer)
+            require_grey(self.renderer, "Mv-Swin")
             sizes = {name: getattr(self.renderer, name) for name in ("image_size", "num_views")}
         self.shape_encoder = build_part(shape_encoder, **sizes)
         self.point_decoder = build_part(point_decoder, in_dims=self.shape_encoder.out_dims)

@@ -1,4 +1,4 @@
-"""Points to depth views to patch tokens."""
+"""Points to views to patch tokens."""
 
 from dataclasses import replace
 from typing import Any
@@ -13,7 +13,7 @@ from mv3dmae.structures import Tokens
 
 from ..images import IMAGENET_MEAN, IMAGENET_STD, patchify, sincos_positions
 from ..layers import GroupAttention
-from ..renderers.missing_views import render_inputs
+from ..renderers.missing_views import render_inputs, require_grey
 
 
 @MODELS.register_module()
@@ -21,7 +21,8 @@ class MultiViewTokenizer(nn.Module):
     """Render a cloud, embed the patches of each view, and let the views attend to one another.
 
     Args:
-        renderer: Config of a module that maps points to (B, V, H, W).
+        renderer: Config of a module that maps points to (B, V, H, W), or to (B, V, 3, H, W) if
+            it is `coloured`.
         embed_dims: Token width; the task fills it in from the trunk.
         patch_size: That of the 2D weights: 16 for MAE and DeiT, 14 for DINOv2.
         group_attention: Whether the views attend to one another at each patch position.
@@ -31,6 +32,7 @@ class MultiViewTokenizer(nn.Module):
     new_layers = ("renderer", "group_attention")
     pixel_mean: Tensor
     pixel_std: Tensor
+    inverted: Tensor | None
 
     def __init__(
         self,
@@ -48,7 +50,13 @@ class MultiViewTokenizer(nn.Module):
             raise InputError(
                 f"image_size {self.image_size} is not a multiple of patch_size {patch_size}."
             )
-        self.neck_sizes = {"num_views": self.num_views}
+        self.neck_sizes = {
+            "num_views": self.num_views,
+            "rings": getattr(self.renderer, "rings", None),
+        }
+        inverted = getattr(self.renderer, "inverted", [])
+        flags = torch.tensor(inverted)[:, None, None] if any(inverted) else None
+        self.register_buffer("inverted", flags, persistent=False)
         self.patch_size, self.grid_size = patch_size, self.image_size // patch_size
         self.patch_embed = nn.Conv2d(3, embed_dims, patch_size, stride=patch_size)
         self.pos_embed = nn.Parameter(
@@ -62,19 +70,26 @@ class MultiViewTokenizer(nn.Module):
         """Tokenize `inputs["points"]` (B, N, 3), and if asked say where each point is seen."""
         tokens = self.tokenize_views(render_inputs(self.renderer, inputs))
         if not locate_points:
-            return tokens
+            return replace(tokens, points=inputs["points"])
+        require_grey(self.renderer, "Segmentation")
         pixels, depths = self.renderer.locate(inputs["points"])
         return replace(tokens, point_pixels=pixels, point_depths=depths)
 
     def tokenize_views(self, views: Tensor) -> Tokens:
-        """Tokenize images (B, V, H, W) with values in [0, 1]."""
-        patches = patchify(views, self.patch_size)
-        features = self.group_attention(F.linear(patches, *self._grey_weights()) + self.pos_embed)
+        """Tokenize images (B, V, H, W) or (B, V, 3, H, W), light on dark, with values in [0, 1]."""
+        patches, grey = patchify(views, self.patch_size), views.ndim == 4
+        if not grey:
+            patches = patches.transpose(2, 3).flatten(3)
+        foreground = patches.detach().amax(-1) > 0
+        if self.inverted is not None and views.shape[1] == self.num_views:
+            patches = torch.where(self.inverted, 1 - patches, patches)
+        features = F.linear(patches, *self._pixel_weights(grey)) + self.pos_embed
         positions = torch.arange(patches.shape[2], device=views.device).expand(patches.shape[:3])
-        return Tokens(features, positions, patches.detach().amax(-1) > 0, views)
+        return Tokens(self.group_attention(features), positions, foreground, views)
 
-    def _grey_weights(self) -> tuple[Tensor, Tensor]:
-        """Fold the copy into three channels and their normalisation into the patch weights."""
+    def _pixel_weights(self, grey: bool) -> tuple[Tensor, Tensor]:
+        """Fold the normalisation, and the copy of grey into three channels, into the weights."""
         assert self.patch_embed.bias is not None
         scaled = self.patch_embed.weight.flatten(2) / self.pixel_std
-        return scaled.sum(1), -(scaled * self.pixel_mean).sum((1, 2)) + self.patch_embed.bias
+        bias = -(scaled * self.pixel_mean).sum((1, 2)) + self.patch_embed.bias
+        return scaled.sum(1) if grey else scaled.flatten(1), bias

@@ -1,0 +1,69 @@
+"""A frozen model's features of ModelNet40's shapes, each computed once and kept on disk."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from mv3dmae.apis import Inferencer
+from mv3dmae.apis.zoo import frozen_checkpoint, tested_dataset, with_pipeline
+from mv3dmae.datasets.splits import name_seed
+from mv3dmae.evaluation import Features
+from mv3dmae.fileio.atomic import atomic_write
+from mv3dmae.registry import DATASETS
+
+# Takes y-up points (N, 3) of radius 1.
+Damage = Callable[[np.ndarray, np.random.Generator], np.ndarray]
+BATCH_SIZE = 4
+
+
+class FeatureCache:
+    """Several processes may fill one folder. Empty it after changing the code or the data.
+
+    Args:
+        name, options: A config, and overrides by dotted path.
+        root: ModelNet40's folder.
+        folder: Gets a sub-folder for each different model.
+    """
+
+    def __init__(self, name: str, options: dict[str, Any] | None, root: Path, folder: Path) -> None:
+        checkpoint = frozen_checkpoint(name, options)
+        self.encoder = Inferencer(checkpoint | {"up_axis": "y"})
+        config = with_pipeline(
+            checkpoint["config"]["model"], tested_dataset(checkpoint)["pipeline"]
+        )
+        key = hashlib.sha256(json.dumps(config, sort_keys=True).encode()).hexdigest()[:12]
+        self.root, self.folder = root, folder / f"{Path(name).stem}-{key}"
+
+    def dataset(self, split: str, **options: Any) -> Any:
+        config = {"type": "ModelNet", "data_root": str(self.root), "split": split}
+        return DATASETS.build(config | options)
+
+    def features(self, split: str, damage: Damage | None = None, **options: Any) -> Features:
+        """Embed a split, with the data set's `options`, after any `damage` to each shape."""
+        dataset = self.dataset(split, **options)
+        kind = f"{getattr(damage, '__name__', 'whole')}-{options.get('crop', 0)}"
+        paths = [self.folder / kind / f"{shape.name}.npy" for shape in dataset.shapes]
+        # In an order of its own, so that processes seldom meet at one shape.
+        order = np.random.default_rng().permutation(len(paths)).tolist()
+        due: list[int] = []
+        for index in tqdm(order, f"Features ({split})", delay=2, mininterval=30):
+            due += [] if paths[index].exists() else [index]
+            if due and (len(due) == BATCH_SIZE or index == order[-1]):
+                samples = self.encoder([_cloud(dataset, i, damage) for i in due])
+                for i, sample in zip(due, samples, strict=True):
+                    with atomic_write(paths[i]) as file:
+                        np.save(file, sample.feature.half().numpy())
+                due = []
+        vectors = np.stack([np.load(path) for path in paths]).astype(np.float32)
+        return Features(vectors, np.array([shape.label for shape in dataset.shapes]))
+
+
+def _cloud(dataset: Any, index: int, damage: Damage | None) -> np.ndarray:
+    points = dataset[index]["inputs"]["points"].numpy()
+    rng = np.random.default_rng(name_seed(dataset.shapes[index].name))
+    return damage(points, rng) if damage else points

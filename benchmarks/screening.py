@@ -1,0 +1,77 @@
+"""Scoring a design on training shapes alone, and the variants of `fast` that were scored so."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from mv3dmae.evaluation import Features
+
+from .feature_cache import FeatureCache
+
+PER_CLASS, WAYS, SHOTS, EPISODES = 40, 10, 10, 300
+# For standardised features of mean length 1.
+PENALTY = 0.1
+GROUP = "model.tokenizer.renderer.groups"
+BLURRED_DEPTH = {"type": "DepthRenderer", "preset": "zero-shot", "image_size": 112, "blur": 1.2}
+# Each is one change to `fast`.
+VARIANTS: dict[str, dict[str, Any]] = {
+    "the paper's depth views, blurred": {
+        "model.tokenizer.renderer": {"_delete_": True, **BLURRED_DEPTH}
+    },
+    "depth alone in the coloured views": {f"{GROUP}.0.channels": ["depth"]},
+    "the paper's read-out": {"model.neck": {"_delete_": True, "type": "ViewReadout"}},
+    "all twelve blocks": {"model.backbone.depth": 12},
+    "no squaring up": {"test_dataloader.dataset.pipeline.0.square_up": False},
+}
+
+
+def screen(features: Features) -> str:
+    """Give a ridge classifier's leave-one-out and few-shot accuracy on a balanced, sorted set."""
+    rows = torch.from_numpy(features.vectors)
+    rows = (rows - rows.mean(0)) / (rows.std(0) + 1e-6)
+    gram = rows @ rows.T / rows.shape[1] + 1  # The 1 stands for a bias.
+    labels = torch.from_numpy(features.labels)
+    return f"{leave_one_out(gram, labels):.1f} left out, {_few_shot(gram, labels):.1f} few-shot"
+
+
+def leave_one_out(gram: Tensor, labels: Tensor) -> float:
+    """Score each of n shapes by the fit to all the others, from their inner products (n, n)."""
+    targets = torch.nn.functional.one_hot(labels).to(gram)
+    inverse = torch.cholesky_inverse(torch.linalg.cholesky(gram + PENALTY * torch.eye(len(gram))))
+    scores = targets - inverse @ targets / inverse.diag()[:, None]
+    return 100 * float((scores.argmax(1) == labels).float().mean())
+
+
+def _few_shot(gram: Tensor, labels: Tensor) -> float:
+    draw, classes = torch.Generator().manual_seed(0), int(labels.max()) + 1
+    chosen = torch.rand(EPISODES, classes, generator=draw).argsort()[:, :WAYS, None]
+    members = torch.rand(EPISODES, WAYS, PER_CLASS, generator=draw).argsort() + PER_CLASS * chosen
+    support, queries = (part.flatten(1) for part in members.tensor_split([SHOTS], dim=2))
+    own = gram[support[:, :, None], support[:, None]] + PENALTY * torch.eye(WAYS * SHOTS)
+    weights = torch.linalg.solve(own, torch.eye(WAYS).repeat_interleave(SHOTS, 0))
+    predicted = (gram[queries[:, :, None], support[:, None]] @ weights).argmax(2)
+    true = torch.arange(WAYS).repeat_interleave(PER_CLASS - SHOTS)
+    return 100 * float((predicted == true).float().mean())
+
+
+def screening_set(cache: FeatureCache) -> Features:
+    return cache.features("trainval", per_class=PER_CLASS)
+
+
+def ingredients(open_cache: Callable[..., FeatureCache]) -> Iterator[tuple[str, str]]:
+    """Yield the name and the scores of `fast`, of parts of its feature, and of its variants."""
+    cache = open_cache("fast")
+    (vectors, labels), model = screening_set(cache), cache.encoder.model
+    yield "fast", screen(Features(vectors, labels))
+    # Views are encoded apart, so leaving some out is leaving out their columns.
+    width = 2 * model.backbone.out_dims
+    sizes = [width * len(group.rotations) for group in model.tokenizer.renderer.groups]
+    owners = torch.arange(4).repeat_interleave(torch.tensor([*sizes, model.neck.geometry.out_dims]))
+    for number, part in enumerate(("coloured views", "corner views", "dotted views", "geometry")):
+        own = (owners == number).numpy()
+        yield f"without the {part}", screen(Features(vectors[:, ~own], labels))
+        yield f"the {part} alone", screen(Features(vectors[:, own], labels))
+    for name, options in VARIANTS.items():
+        yield name, screen(screening_set(open_cache("fast", options)))

@@ -1,0 +1,161 @@
+"""Frozen models' accuracy on ModelNet40. `final` and `damage` read its test split.
+
+Usage: python -m benchmarks.study {screen,ingredients,final,damage,files} ...
+"""
+
+import argparse
+import itertools
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from mmengine.config import DictAction
+from scipy.spatial.transform import Rotation
+from scipy.stats import binomtest, sem, t
+
+from mv3dmae.apis.few_shot import SVM_C
+from mv3dmae.catalogue import DEFAULT_MODEL
+from mv3dmae.engine.environment import reuse_freed_memory
+from mv3dmae.evaluation import Features, linear_svm
+from mv3dmae.evaluation.few_shot import draw_episodes
+from mv3dmae.evaluation.linear_probe import fit_ridge
+from mv3dmae.evaluation.linear_svm import svm_scorer
+
+from .feature_cache import FeatureCache
+from .screening import ingredients, screen, screening_set
+
+Lines = Iterator[tuple[str, str]]
+EPISODES, DAMAGED_PER_CLASS = 50, 10
+ANY_POSE = {"test_dataloader.dataset.pipeline.0.pose": "any", "model.neck.mode": "mean"}
+# Real meshes and scans, with their up axes and their nearest ModelNet40 classes.
+FILES = {
+    "modelnet/bathtub_0001.off": ("z", "bathtub"),
+    "modelnet/bathtub_0002.off": ("z", "bathtub"),
+    "modelnet/bed_0001.off": ("z", "bed"),
+    "modelnet/toilet_0345.off": ("z", "toilet"),
+    "modelnet/toilet_obj_30.binvox": ("z", "toilet"),
+    "shapenetcore_v2/*/*/models/*.obj": ("y", "airplane"),
+    "shapenetcore_v2/*/*/models/*.surface.binvox": ("y", "airplane"),
+    "shapenetpart/*/*.txt": ("y", "table"),
+    "trimesh/chair_model.binvox": ("y", "chair"),
+    "trimesh/fuze.ply": ("z", "bottle"),
+    "pcn/airplane.pcd": ("y", "airplane"),
+    "pcn/sofa.pcd": ("y", "sofa"),
+    "pcl/lamppost.pcd": ("z", "lamp"),
+}
+
+
+def with_interval(accuracy: float, count: int) -> str:
+    """Add Wilson's 95% interval to a percentage of `count` shapes."""
+    right = round(accuracy * count / 100)
+    low, high = binomtest(right, count).proportion_ci(method="wilson")
+    return f"{accuracy:.2f} ({100 * low:.1f} to {100 * high:.1f}), {right} of {count}"
+
+
+def ridge_accuracy(train: Features, test: Features) -> float:
+    """Score the classifier that `fit` makes."""
+    classes, labels = np.unique(train.labels, return_inverse=True)
+    weight, bias = fit_ridge(train.vectors, labels)
+    return 100 * float(np.mean(classes[(test.vectors @ weight.T + bias).argmax(1)] == test.labels))
+
+
+def linear(cache: FeatureCache) -> Lines:
+    """Run the linear SVM as `mv3dmae test` does, with C chosen on the validation split."""
+    for classes in (40, 10):
+        splits = [cache.features(s, num_classes=classes) for s in ("train", "val", "test")]
+        result = linear_svm(*splits)
+        figure = with_interval(result["accuracy"], len(splits[2].labels))
+        by_class = result["mean_class_accuracy"]
+        yield f"ModelNet{classes}", f"{figure}; by class {by_class:.1f}; C = {result['c']}"
+
+
+def few_shot(cache: FeatureCache) -> Lines:
+    """Score the episodes that `mv3dmae few-shot` draws, with a 95% interval for their mean."""
+    listings = [cache.dataset(split).shapes for split in ("trainval", "test")]
+    tables = [cache.features(split) for split in ("trainval", "test")]
+    rows = [{shape.name: row for row, shape in enumerate(shapes)} for shapes in listings]
+    for ways, shots in itertools.product((5, 10), (10, 20)):
+        scores: dict[str, list[float]] = {"ridge": [], "SVM": []}
+        for episode in draw_episodes(*listings, ways=ways, shots=shots, count=EPISODES, seed=0):
+            support, queries = (
+                Features(*(column[[places[name] for name in names]] for column in table))
+                for table, places, names in zip(tables, rows, episode[:2], strict=True)
+            )
+            scores["ridge"].append(ridge_accuracy(support, queries))
+            scores["SVM"].append(svm_scorer(support, queries, standardize=True)(SVM_C)["accuracy"])
+        reach = t.ppf(0.975, EPISODES - 1)
+        texts = (f"{name} {np.mean(s):.2f} ± {reach * sem(s):.2f}" for name, s in scores.items())
+        yield f"{ways}-way {shots}-shot", ", ".join(texts)
+
+
+def jittered(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return points + rng.normal(0, 0.01, points.shape)
+
+
+def thinned(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return rng.permutation(points)[: len(points) // 4]
+
+
+def turned(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return Rotation.from_euler("y", rng.uniform(0, 2 * np.pi)).apply(points)
+
+
+def tumbled(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return Rotation.random(None, rng).apply(points)
+
+
+def damage(cache: FeatureCache, any_pose: FeatureCache) -> Lines:
+    """Fit whole training shapes, and label test shapes that differ from them in one way."""
+    train, few = screening_set(cache), partial(cache.features, "test", per_class=DAMAGED_PER_CLASS)
+    tests = {"whole": few(), "cropped": few(crop=0.25)}
+    tests |= {change.__name__: few(change) for change in (jittered, thinned, turned)}
+    for name, test in tests.items():
+        yield name, with_interval(ridge_accuracy(train, test), len(test.labels))
+    train, test = (
+        any_pose.features(split, tumbled, per_class=DAMAGED_PER_CLASS)
+        for split in ("trainval", "test")
+    )
+    yield "tumbled, with pose any", with_interval(ridge_accuracy(train, test), len(test.labels))
+
+
+def real_files(cache: FeatureCache, folder: Path) -> Lines:
+    weight, bias = fit_ridge(*screening_set(cache))
+    classes = cache.dataset("test").metainfo["classes"]
+    for pattern, (up, expected) in FILES.items():
+        (sample,) = cache.encoder(list(folder.glob(pattern)), up=up)  # type: ignore[arg-type]
+        label = classes[(weight @ sample.feature.numpy() + bias).argmax()]
+        yield pattern, label if label == expected else f"{label}, not {expected}"
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "names", nargs="+", choices=("screen", "ingredients", "final", "damage", "files")
+    )
+    parser.add_argument("--model", default=DEFAULT_MODEL, help="a frozen config, by name or path")
+    parser.add_argument("--cfg-options", nargs="+", action=DictAction, default={})
+    parser.add_argument("--data-root", type=Path, default=Path("data/modelnet40"))
+    parser.add_argument("--files", type=Path, default=Path("data/files"))
+    parser.add_argument("--cache", type=Path, default=Path("work_dirs/features"))
+    args = parser.parse_args(argv)
+    reuse_freed_memory()
+
+    def open_cache(name: str, options: dict[str, object] | None = None) -> FeatureCache:
+        return FeatureCache(name, args.cfg_options | (options or {}), args.data_root, args.cache)
+
+    cache = open_cache(args.model)
+    studies: dict[str, Callable[[], Lines]] = {
+        "screen": lambda: iter([(args.model, screen(screening_set(cache)))]),
+        "ingredients": partial(ingredients, open_cache),
+        "final": lambda: itertools.chain(linear(cache), few_shot(cache)),
+        "damage": lambda: damage(cache, open_cache(args.model, ANY_POSE)),
+        "files": partial(real_files, cache, args.files),
+    }
+    for name in args.names:
+        for title, figures in studies[name]():
+            print(f"{title:<46}{figures}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

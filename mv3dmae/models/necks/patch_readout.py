@@ -1,0 +1,55 @@
+"""The read-out for frozen trunks: pooled patches, beside a feature of the points themselves."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from mv3dmae.errors import InputError, check_choice
+from mv3dmae.registry import MODELS
+from mv3dmae.structures import Tokens
+
+from .local_geometry import LocalGeometry
+from .view_readout import pool_patches, pool_views
+
+
+@MODELS.register_module()
+class PatchReadout(nn.Module):
+    """Take the mean and the maximum of each view's foreground patches, and no class token.
+
+    Args:
+        embed_dims, num_views, rings: Filled in by the task.
+        mode: How the views are joined: `concat`, `rings` or `mean`, as in `ViewReadout`.
+        geometry: The share of the feature, at its end, that `LocalGeometry` gives. For tokens
+            that come from no points, as a photo's, that share is NaN.
+    """
+
+    def __init__(
+        self,
+        *,
+        embed_dims: int,
+        num_views: int,
+        rings: Sequence[int] | None = None,
+        mode: Literal["concat", "mean", "rings"] = "rings",
+        geometry: float = 0.3,
+    ) -> None:
+        super().__init__()
+        check_choice("read-out mode", mode, ("concat", "mean", "rings"))
+        if not 0 <= geometry <= 0.9:
+            raise InputError(f"geometry is a share of the feature, from 0 to 0.9, not {geometry}.")
+        self.mode, self.rings = mode, rings or (1,) * num_views
+        view_dims = 2 * embed_dims * (1 if mode == "mean" else num_views)
+        extra_dims = 2 * round(view_dims * geometry / (1 - geometry) / 2)
+        self.geometry = LocalGeometry(extra_dims) if extra_dims else None
+        self.out_dims = view_dims + extra_dims
+
+    def forward(self, encoded: Tensor, tokens: Tokens) -> Tensor:
+        """Map (B, V, 1 + L, D) to (B, out_dims)."""
+        views = torch.cat([pool_patches(encoded, tokens, pool) for pool in ("mean", "max")], dim=2)
+        features = pool_views(views, self.mode, self.rings)
+        if self.geometry is None:
+            return features
+        if tokens.points is None:
+            return nn.functional.pad(features, (0, self.geometry.out_dims), value=torch.nan)
+        return torch.cat([features, self.geometry(tokens.points)], dim=1)
