@@ -8,6 +8,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from mmengine.config import DictAction
@@ -141,7 +142,7 @@ def main(argv: list[str] | None = None) -> None:
     args = parser.parse_args(argv)
     reuse_freed_memory()
 
-    def open_cache(name: str, options: dict[str, object] | None = None) -> FeatureCache:
+    def open_cache(name: str, options: dict[str, Any] | None = None) -> FeatureCache:
         return FeatureCache(name, args.cfg_options | (options or {}), args.data_root, args.cache)
 
     cache = open_cache(args.model)

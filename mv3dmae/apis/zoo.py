@@ -142,7 +142,7 @@ def as_embedder(source: Source, pose: Pose | None, readout: str | None = None) -
             raise InputError(f"{name}: needs normals, so only `embed` and `predict` can use it.")
         sized = [step for step in steps if "num_points" in step]
         size = {"num_points": sized[0]["num_points"]} if sized else {}
-        posed = next((step for step in steps if step["type"] == "Canonicalize"), {})
+        posed: Step = next((step for step in steps if step["type"] == "Canonicalize"), {})
         steps = [step for step in steps if step["type"] not in ("SamplePoints", "Canonicalize")]
         takes_grids = hasattr(tokenizer, "cell_size") and not any(
             step["type"] == "Voxelize" for step in steps

@@ -1,0 +1,69 @@
+"""`fast`, narrowed, through the commands for users' own files."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from matplotlib.image import imread, imsave
+from timm.models import VisionTransformer
+from tiny import ROOT, command
+
+from mv3dmae.apis import Inferencer, ShapeIndex, fit
+from mv3dmae.datasets.generated import generate_shape
+from mv3dmae.errors import InputError
+from mv3dmae.evaluation.similarity import Ranker
+
+DATA = Path(__file__).parent / "data"
+
+
+@pytest.fixture
+def config():
+    trunk = VisionTransformer(28, 14, 3, 0, embed_dim=16, depth=2, num_heads=1, init_values=0.5)
+    torch.save(trunk.state_dict(), "weights.pth")
+    Path("mine.py").write_text(
+        f"_base_ = {str(ROOT / 'configs/ready/fast.py')!r}\n"
+        "model = dict(pretrained='weights.pth', backbone=dict(embed_dims=16, depth=1),\n"
+        "             tokenizer=dict(renderer=dict(image_size=28)))\n"
+    )
+    return "mine.py"
+
+
+@pytest.mark.parametrize("epochs", [0, 1])
+def test_a_fitted_model_outlives_its_config(config, shapes, epochs):
+    assert fit(shapes, "m.pth", model=config, finetune_epochs=epochs).accuracy == 100
+    Path(config).unlink()
+    Path("weights.pth").unlink()
+    (result,) = Inferencer("m.pth")(generate_shape("table", 5000, 50), up="y")
+    assert result.pred_class == "table"
+
+
+def test_an_index_takes_shapes_and_photos(config, shapes):
+    index = ShapeIndex.create("index", model=config)
+    index.update(shapes)
+    imsave("photo.png", np.eye(40))
+    by_photo, by_shape = index.search(["photo.png", np.load("shapes/bottle/2.npy")[:, [1, 2, 0]]])
+    assert by_shape.matches[0].path == Path("shapes/bottle/2.npy").resolve()
+    scores = [match.score for match in by_photo.matches]
+    assert 1 > scores[0] > scores[-1] > -1
+    assert ShapeIndex.create("index", model=config).update(shapes) == (0, 18, 0)
+
+
+def test_an_unknown_number_in_a_query_counts_as_the_mean():
+    vectors = np.random.default_rng(0).normal(3, 1, (50, 8)).astype(np.float32)
+    ranker, query = Ranker(vectors), vectors[7].copy()
+    query[6:] = ranker.mean[6:]
+    assert ranker.top(np.r_[query[:6], np.full(2, np.nan, np.float32)], 5) == ranker.top(query, 5)
+
+
+def test_render_draws_a_models_own_views(config, shapes):
+    colours = {}
+    for name, options in (("depth", []), ("own", ["--model", config])):
+        command("render", "shapes/chair/0.npy", "--out", f"{name}.png", *options)
+        colours[name] = np.mean(np.ptp(imread(f"{name}.png")[..., :3], axis=2) > 0.1)
+    assert colours["depth"] == 0 and colours["own"] > 0.01
+
+
+def test_a_config_that_needs_training_is_no_model():
+    with pytest.raises(InputError, match="train or test that config"):
+        Inferencer(ROOT / "configs/own_data/own_classes.py")
