@@ -17,7 +17,6 @@ from .loading import loading_shares
 from .timing import Comparison, compare
 from .wide import wide_timings
 
-PROJECTS = Path(__file__).parents[1] / "projects"
 ROWS: dict[str, Callable[[], Comparison]] = {
     "depth-1024": partial(operators.depth_views, 1024),
     "depth-8192": partial(operators.depth_views, 8192),
@@ -29,9 +28,7 @@ ROWS: dict[str, Callable[[], Comparison]] = {
     "pretraining": steps.pretraining,
     "classifier": partial(steps.classifier, "auto"),
     "classifier-int8": partial(steps.classifier, "int8"),
-    "fast": partial(steps.named_model, "fast"),
-    "accurate": partial(steps.named_model, "accurate"),
-    "three-views": partial(steps.named_model, str(PROJECTS / "three_views" / "config.py")),
+    **{row: partial(steps.frozen_model, name) for row, name in steps.FROZEN_MODELS.items()},
     "points-tiny": partial(steps.point_step, 192),
     "points-base": partial(steps.point_step, 768),
     "detection-tiny": partial(steps.detection_step, 192),

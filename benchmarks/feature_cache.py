@@ -1,5 +1,6 @@
 """A frozen model's features of ModelNet40's shapes, each computed once and kept on disk."""
 
+import argparse
 import hashlib
 import json
 from collections.abc import Callable
@@ -12,13 +13,18 @@ from tqdm import tqdm
 from mv3dmae.apis import Inferencer
 from mv3dmae.apis.zoo import frozen_checkpoint, tested_dataset, with_pipeline
 from mv3dmae.datasets.splits import name_seed
-from mv3dmae.evaluation import Features
-from mv3dmae.fileio.atomic import atomic_write
+from mv3dmae.evaluation import Features, linear_svm
+from mv3dmae.fileio.atomic import atomic_write, write_json
 from mv3dmae.registry import DATASETS
 
 # Takes y-up points (N, 3) of radius 1.
 Damage = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 BATCH_SIZE = 4
+
+
+def add_folder_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--data-root", type=Path, default=Path("data/modelnet40"))
+    parser.add_argument("--cache", type=Path, default=Path("work_dirs/features"))
 
 
 class FeatureCache:
@@ -32,10 +38,12 @@ class FeatureCache:
 
     def __init__(self, name: str, options: dict[str, Any] | None, root: Path, folder: Path) -> None:
         checkpoint = frozen_checkpoint(name, options)
-        self.encoder = Inferencer(checkpoint | {"up_axis": "y"})
+        precision = checkpoint["config"]["precision"]
+        self.encoder = Inferencer(checkpoint | {"up_axis": "y"}, precision=precision)
         config = with_pipeline(
             checkpoint["config"]["model"], tested_dataset(checkpoint)["pipeline"]
         )
+        config |= {} if precision == "auto" else {"precision": precision}
         key = hashlib.sha256(json.dumps(config, sort_keys=True).encode()).hexdigest()[:12]
         self.root, self.folder = root, folder / f"{Path(name).stem}-{key}"
 
@@ -61,6 +69,14 @@ class FeatureCache:
                 due = []
         vectors = np.stack([np.load(path) for path in paths]).astype(np.float32)
         return Features(vectors, np.array([shape.label for shape in dataset.shapes]))
+
+    def svm_result(self, classes: int) -> dict[str, Any]:
+        """Score the test split as `mv3dmae test` does, with C chosen on the validation split."""
+        path = self.folder / f"modelnet{classes}.json"
+        if not path.exists():
+            splits = [self.features(s, num_classes=classes) for s in ("train", "val", "test")]
+            write_json(path, linear_svm(*splits) | {"count": len(splits[2].labels)})
+        return json.loads(path.read_bytes())
 
 
 def _cloud(dataset: Any, index: int, damage: Damage | None) -> np.ndarray:

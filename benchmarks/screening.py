@@ -23,6 +23,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "depth alone in the coloured views": {f"{GROUP}.0.channels": ["depth"]},
     "the paper's read-out": {"model.neck": {"_delete_": True, "type": "ViewReadout"}},
     "all twelve blocks": {"model.backbone.depth": 12},
+    "int8": {"precision": "int8"},
     "no squaring up": {"test_dataloader.dataset.pipeline.0.square_up": False},
 }
 

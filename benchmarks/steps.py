@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from mmengine.structures import InstanceData
 from torch import Tensor, nn
 from transformers import ViTMAEConfig, ViTMAEForPreTraining
 
+from mv3dmae.catalogue import named_models
 from mv3dmae.engine import load_config
 from mv3dmae.engine.environment import current_device
 from mv3dmae.engine.prepare import fit_head
@@ -27,6 +29,11 @@ PRETRAINING = "mv3dmae_vit-base-p16_4xb4-coslr-300e_shapenet55"
 CLASSIFIER = "mv3dmae_vit-base-p16_4xb8-ft-300e_modelnet40"
 POINTS = "simple3d_deit-base-point_1xb64-steplr-200e_modelnet40"
 DETECTOR = "simple3d_deit-base-detr_1xb8-coslr-1080e_sunrgbd"
+FROZEN_MODELS = {
+    "three-views": str(Path(__file__).parents[1] / "projects" / "three_views" / "config.py"),
+    **{name: name for name in named_models()},
+}
+PAPER_ENCODER = "the paper's encoder"
 ON_GPU = torch.cuda.is_available()
 
 
@@ -113,7 +120,7 @@ def classifier(precision: Precision) -> Comparison:
     return Comparison(ours, {"timm": theirs}, tolerance, dtype, len(points), held_megabytes(model))
 
 
-def named_model(name: str) -> Comparison:
+def frozen_model(name: str) -> Comparison:
     """From a cloud to its feature, posing included, beside the paper's encoder in plain timm."""
     points = generated_clouds(32 if ON_GPU else 4, 1024)
     model, clouds = build(name).eval(), points.cpu().numpy()
@@ -125,7 +132,7 @@ def named_model(name: str) -> Comparison:
         return model(torch.stack(posed).to(points.device))
 
     theirs = partial(paper.embed, points, bfloat16=native_dtype() == torch.bfloat16)
-    baselines: dict[str, Job] = {"the paper's encoder": torch.no_grad()(theirs)}
+    baselines: dict[str, Job] = {PAPER_ENCODER: torch.no_grad()(theirs)}
     return Comparison(
         torch.no_grad()(ours), baselines, None, native_dtype(), len(points), held_megabytes(model)
     )

@@ -18,12 +18,12 @@ from scipy.stats import binomtest, sem, t
 from mv3dmae.apis.few_shot import SVM_C
 from mv3dmae.catalogue import DEFAULT_MODEL
 from mv3dmae.engine.environment import reuse_freed_memory
-from mv3dmae.evaluation import Features, linear_svm
+from mv3dmae.evaluation import Features
 from mv3dmae.evaluation.few_shot import draw_episodes
 from mv3dmae.evaluation.linear_probe import fit_ridge
 from mv3dmae.evaluation.linear_svm import svm_scorer
 
-from .feature_cache import FeatureCache
+from .feature_cache import FeatureCache, add_folder_arguments
 from .screening import ingredients, screen, screening_set
 
 Lines = Iterator[tuple[str, str]]
@@ -47,11 +47,15 @@ FILES = {
 }
 
 
+def interval(accuracy: float, count: int) -> tuple[float, float]:
+    """Return Wilson's 95% interval for a percentage of `count` shapes."""
+    low, high = binomtest(round(accuracy * count / 100), count).proportion_ci(method="wilson")
+    return 100 * low, 100 * high
+
+
 def with_interval(accuracy: float, count: int) -> str:
-    """Add Wilson's 95% interval to a percentage of `count` shapes."""
-    right = round(accuracy * count / 100)
-    low, high = binomtest(right, count).proportion_ci(method="wilson")
-    return f"{accuracy:.2f} ({100 * low:.1f} to {100 * high:.1f}), {right} of {count}"
+    low, high = interval(accuracy, count)
+    return f"{accuracy:.2f} ({low:.1f} to {high:.1f}), {round(accuracy * count / 100)} of {count}"
 
 
 def ridge_accuracy(train: Features, test: Features) -> float:
@@ -62,11 +66,9 @@ def ridge_accuracy(train: Features, test: Features) -> float:
 
 
 def linear(cache: FeatureCache) -> Lines:
-    """Run the linear SVM as `mv3dmae test` does, with C chosen on the validation split."""
     for classes in (40, 10):
-        splits = [cache.features(s, num_classes=classes) for s in ("train", "val", "test")]
-        result = linear_svm(*splits)
-        figure = with_interval(result["accuracy"], len(splits[2].labels))
+        result = cache.svm_result(classes)
+        figure = with_interval(result["accuracy"], result["count"])
         by_class = result["mean_class_accuracy"]
         yield f"ModelNet{classes}", f"{figure}; by class {by_class:.1f}; C = {result['c']}"
 
@@ -136,9 +138,8 @@ def main(argv: list[str] | None = None) -> None:
     )
     parser.add_argument("--model", default=DEFAULT_MODEL, help="a frozen config, by name or path")
     parser.add_argument("--cfg-options", nargs="+", action=DictAction, default={})
-    parser.add_argument("--data-root", type=Path, default=Path("data/modelnet40"))
     parser.add_argument("--files", type=Path, default=Path("data/files"))
-    parser.add_argument("--cache", type=Path, default=Path("work_dirs/features"))
+    add_folder_arguments(parser)
     args = parser.parse_args(argv)
     reuse_freed_memory()
 

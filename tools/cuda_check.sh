@@ -12,6 +12,6 @@ export HF_HUB_OFFLINE=1 PYTHONPATH=$PWD${PYTHONPATH:+:$PYTHONPATH}
 status=0
 timeout 130 "$python" -m pytest -q tests/test_cuda.py 2>&1 | tee "$out/tests.log" || status=1
 timeout 330 "$python" tools/benchmark.py pretraining chamfer farthest-points depth-8192 \
-  back-projection classifier points-base --json "$out/benchmark.json" 2>&1 |
+  back-projection classifier fast points-base --json "$out/benchmark.json" 2>&1 |
   tee "$out/benchmark.log" || status=1
 exit $status
