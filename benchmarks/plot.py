@@ -6,6 +6,7 @@ Usage: python -m benchmarks.plot speed.json plot.png
 import argparse
 import json
 from pathlib import Path
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -27,7 +28,7 @@ def main() -> None:
 
     figure = Figure(figsize=(7, 3.8), layout="constrained")
     axes = figure.subplots()
-    beside = {"xytext": (7, 0), "textcoords": "offset points", "va": "center"}
+    beside: dict[str, Any] = {"xytext": (7, 0), "textcoords": "offset points", "va": "center"}
     for row in rows.keys() & FROZEN_MODELS:
         result = FeatureCache(FROZEN_MODELS[row], None, args.data_root, args.cache).svm_result(40)
         cost, accuracy = 1 / rows[row]["baselines"][PAPER_ENCODER]["ratio"], result["accuracy"]

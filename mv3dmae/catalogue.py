@@ -16,6 +16,7 @@ def shipped_configs() -> dict[str, Path]:
 
 
 def named_models() -> dict[str, str]:
-    """Describe the models that need no checkpoint, only 2D weights from the Hub."""
+    """Describe the models that need no checkpoint, only 2D weights; the default is first."""
     ready = {name: path for name, path in shipped_configs().items() if path.parent.name == "ready"}
-    return {name: ast.get_docstring(ast.parse(p.read_bytes())) or "" for name, p in ready.items()}
+    names = sorted(ready, key=lambda name: name != DEFAULT_MODEL)
+    return {name: ast.get_docstring(ast.parse(ready[name].read_bytes())) or "" for name in names}

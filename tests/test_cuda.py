@@ -7,8 +7,10 @@ import steps
 import tiny
 import torch
 
+from mv3dmae.engine import load_config
 from mv3dmae.ops import chamfer_distance
 from mv3dmae.ops.routes import has_triton
+from mv3dmae.registry import MODELS
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -56,3 +58,11 @@ def test_a_default_run_compiles_trains_and_tests():
     run = tiny.train(tiny.POINT_CLASSIFIER, {"precision": "auto"})
     assert run.task.step_method in vars(run.task)
     assert 0 <= tiny.runner(tiny.POINT_CLASSIFIER, {"load_from": "run"}).test()["accuracy"] <= 100
+
+
+@torch.no_grad()
+def test_the_default_models_feature_agrees_with_the_cpu():
+    model = MODELS.build(load_config("fast", {"model.pretrained": None}).model).eval()
+    model.precision, points = "fp32", tiny.clouds(2, 1024)
+    expected = model(points)
+    assert (model.cuda()(points.cuda()).cpu() - expected).norm() < 0.01 * expected.norm()

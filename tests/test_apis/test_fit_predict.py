@@ -235,6 +235,7 @@ def test_a_format_1_fitted_model_still_opens():
 
 def test_models_by_name(capfd):
     assert [model["name"] for model in printed_json(capfd, "models")] == list_models()
+    assert list_models() == ["fast", "accurate", "dinov2-small"]
     assert tiny.MAE in list_models("mv3dmae_vit-base*", configs=True)
     with pytest.raises(InputError, match="Did you mean 'dinov2-small'"):
         get_model("dinov2-smal")

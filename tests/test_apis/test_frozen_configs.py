@@ -67,3 +67,10 @@ def test_render_draws_a_models_own_views(config, shapes):
 def test_a_config_that_needs_training_is_no_model():
     with pytest.raises(InputError, match="train or test that config"):
         Inferencer(ROOT / "configs/own_data/own_classes.py")
+
+
+def test_a_stored_model_with_every_style_gives_the_feature_that_it_gave_when_made():
+    stored = Inferencer(DATA / "splats_format_1.ckpt", precision="fp32")
+    (result,) = stored(generate_shape("chair", 1500, 50), up="y")
+    expected = np.load(DATA / "splats_format_1_feature.npy")
+    np.testing.assert_allclose(result.feature.numpy(), expected, atol=0.02)
