@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
+from scipy.stats import sem
 from torch import Tensor
 
 from mv3dmae.evaluation import Features
@@ -28,24 +29,35 @@ VARIANTS: dict[str, dict[str, Any]] = {
 }
 
 
-def screen(features: Features) -> str:
-    """Give a ridge classifier's leave-one-out and few-shot accuracy on a balanced, sorted set."""
+def screen(features: Features) -> dict[str, Tensor]:
+    """Give a ridge classifier's percentage on each shape left out, and in each few-shot episode.
+
+    The set is balanced and sorted. It is standardised whole, so the scores serve to rank designs.
+    """
     rows = torch.from_numpy(features.vectors)
     rows = (rows - rows.mean(0)) / (rows.std(0) + 1e-6)
     gram = rows @ rows.T / rows.shape[1] + 1  # The 1 stands for a bias.
     labels = torch.from_numpy(features.labels)
-    return f"{leave_one_out(gram, labels):.1f} left out, {_few_shot(gram, labels):.1f} few-shot"
+    return {"left out": leave_one_out(gram, labels), "few-shot": _few_shot(gram, labels)}
 
 
-def leave_one_out(gram: Tensor, labels: Tensor) -> float:
+def describe(scores: dict[str, Tensor], against: dict[str, Tensor] | None = None) -> str:
+    """Give the mean scores, or their differences from `against` with paired 95% intervals."""
+    if against is None:
+        return ", ".join(f"{values.mean():.1f} {name}" for name, values in scores.items())
+    gains = {name: values - against[name] for name, values in scores.items()}
+    return ", ".join(f"{g.mean():+.1f} ± {1.96 * sem(g):.1f} {name}" for name, g in gains.items())
+
+
+def leave_one_out(gram: Tensor, labels: Tensor) -> Tensor:
     """Score each of n shapes by the fit to all the others, from their inner products (n, n)."""
     targets = torch.nn.functional.one_hot(labels).to(gram)
     inverse = torch.cholesky_inverse(torch.linalg.cholesky(gram + PENALTY * torch.eye(len(gram))))
     scores = targets - inverse @ targets / inverse.diag()[:, None]
-    return 100 * float((scores.argmax(1) == labels).float().mean())
+    return 100.0 * (scores.argmax(1) == labels)
 
 
-def _few_shot(gram: Tensor, labels: Tensor) -> float:
+def _few_shot(gram: Tensor, labels: Tensor) -> Tensor:
     draw, classes = torch.Generator().manual_seed(0), int(labels.max()) + 1
     chosen = torch.rand(EPISODES, classes, generator=draw).argsort()[:, :WAYS, None]
     members = torch.rand(EPISODES, WAYS, PER_CLASS, generator=draw).argsort() + PER_CLASS * chosen
@@ -54,7 +66,7 @@ def _few_shot(gram: Tensor, labels: Tensor) -> float:
     weights = torch.linalg.solve(own, torch.eye(WAYS).repeat_interleave(SHOTS, 0))
     predicted = (gram[queries[:, :, None], support[:, None]] @ weights).argmax(2)
     true = torch.arange(WAYS).repeat_interleave(PER_CLASS - SHOTS)
-    return 100 * float((predicted == true).float().mean())
+    return (100.0 * (predicted == true)).mean(1)
 
 
 def screening_set(cache: FeatureCache) -> Features:
@@ -65,14 +77,16 @@ def ingredients(open_cache: Callable[..., FeatureCache]) -> Iterator[tuple[str, 
     """Yield the name and the scores of `fast`, of parts of its feature, and of its variants."""
     cache = open_cache("fast")
     (vectors, labels), model = screening_set(cache), cache.encoder.model
-    yield "fast", screen(Features(vectors, labels))
+    whole = screen(Features(vectors, labels))
+    yield "fast", describe(whole)
     # Views are encoded apart, so leaving some out is leaving out their columns.
     width = 2 * model.backbone.out_dims
     sizes = [width * len(group.rotations) for group in model.tokenizer.renderer.groups]
     owners = torch.arange(4).repeat_interleave(torch.tensor([*sizes, model.neck.geometry.out_dims]))
     for number, part in enumerate(("coloured views", "corner views", "dotted views", "geometry")):
         own = (owners == number).numpy()
-        yield f"without the {part}", screen(Features(vectors[:, ~own], labels))
-        yield f"the {part} alone", screen(Features(vectors[:, own], labels))
+        yield f"without the {part}", describe(screen(Features(vectors[:, ~own], labels)), whole)
+        yield f"the {part} alone", describe(screen(Features(vectors[:, own], labels)), whole)
     for name, options in VARIANTS.items():
-        yield name, screen(screening_set(open_cache("fast", options)))
+        yield name, describe(screen(screening_set(open_cache("fast", options))), whole)
+    yield "accurate", describe(screen(screening_set(open_cache("accurate"))), whole)

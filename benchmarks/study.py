@@ -24,7 +24,7 @@ from mv3dmae.evaluation.linear_probe import fit_ridge
 from mv3dmae.evaluation.linear_svm import svm_scorer
 
 from .feature_cache import FeatureCache, add_folder_arguments
-from .screening import ingredients, screen, screening_set
+from .screening import describe, ingredients, screen, screening_set
 
 Lines = Iterator[tuple[str, str]]
 EPISODES, DAMAGED_PER_CLASS = 50, 10
@@ -119,7 +119,10 @@ def damage(cache: FeatureCache, any_pose: FeatureCache) -> Lines:
         any_pose.features(split, tumbled, per_class=DAMAGED_PER_CLASS)
         for split in ("trainval", "test")
     )
-    yield "tumbled, with pose any", with_interval(ridge_accuracy(train, test), len(test.labels))
+    yield (
+        f"tumbled, fitting {DAMAGED_PER_CLASS} a class",
+        with_interval(ridge_accuracy(train, test), len(test.labels)),
+    )
 
 
 def real_files(cache: FeatureCache, folder: Path) -> Lines:
@@ -148,7 +151,7 @@ def main(argv: list[str] | None = None) -> None:
 
     cache = open_cache(args.model)
     studies: dict[str, Callable[[], Lines]] = {
-        "screen": lambda: iter([(args.model, screen(screening_set(cache)))]),
+        "screen": lambda: iter([(args.model, describe(screen(screening_set(cache))))]),
         "ingredients": partial(ingredients, open_cache),
         "final": lambda: itertools.chain(linear(cache), few_shot(cache)),
         "damage": lambda: damage(cache, open_cache(args.model, ANY_POSE)),

@@ -36,7 +36,7 @@ def test_leaving_one_out_matches_a_fit_for_each_shape():
     ridge = KernelRidge(screening.PENALTY)
     scores = cross_val_predict(ridge, rows, np.eye(3)[labels], cv=LeaveOneOut())
     found = screening.leave_one_out(torch.from_numpy(rows @ rows.T), torch.from_numpy(labels))
-    assert 35 < found < 90 and found == pytest.approx(100 * np.mean(scores.argmax(1) == labels))
+    assert 35 < found.mean() < 90 and np.array_equal(found, 100 * (scores.argmax(1) == labels))
 
 
 def test_the_interval_is_wilsons():

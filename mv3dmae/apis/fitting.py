@@ -78,7 +78,7 @@ def fit(
     Args:
         folder: Holds a sub-folder for each class, with or without `train` and `test`.
         out: The file to write. It may replace only another fitted model.
-        model: The encoder: a named model or any checkpoint.
+        model: The encoder: a named model, any checkpoint or a frozen config.
         up: The axis that points up in the files; by default as in the encoder's own data.
         pose: What is known of the shapes' poses: `upright`, `any` or `fixed`.
         finetune_epochs: Then train the whole model for this long.
@@ -192,7 +192,9 @@ def _finetune(
             np.save(folder / f"{number}.npy", points)
         write_checkpoint(root / "start.pth", start)
 
-        cfg = load_config(FINETUNING_CONFIG, {"train_cfg.max_epochs": epochs})
+        # The head is already fitted, and the high rate that a new one needs would undo that.
+        options = {"train_cfg.max_epochs": epochs, "optim_wrapper.paramwise_cfg.lr_mult.head": 1}
+        cfg = load_config(FINETUNING_CONFIG, options)
         for stage in ("val", "test"):
             drop_stage(cfg, stage)
         pose, *rest = tested_dataset(start)["pipeline"]

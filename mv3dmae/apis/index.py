@@ -21,7 +21,7 @@ from mv3dmae.fileio.cache import file_stamp
 from mv3dmae.fileio.folders import require_shapes, shapes_below
 from mv3dmae.fileio.photos import PHOTO_SUFFIXES, find_photos, read_photo
 from mv3dmae.fileio.vector_store import Entry, VectorStore
-from mv3dmae.models import MultiViewTokenizer
+from mv3dmae.models import MultiViewTokenizer, PatchReadout
 from mv3dmae.models.precision import Precision
 from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import UpAxis
@@ -35,8 +35,8 @@ logger = logging.getLogger(__name__)
 
 TABLE, MODEL = "shapes.sqlite", "encoder.pth"
 SHAPES_PER_COMMIT = 8
-# The most by which two features of one file differ, between batches or precisions.
-ROUNDING = 0.01
+# The most by which two features of one file differ, between batches or floating-point precisions.
+ROUNDING = 0.03
 
 
 class Match(NamedTuple):
@@ -96,7 +96,7 @@ class ShapeIndex:
 
         Args:
             path: The index's folder.
-            model: A named model or any checkpoint.
+            model: A named model, any checkpoint or a frozen config.
             pose: What is known of the shapes' poses; by default nothing, which is `any`.
             up: The axis that points up in the files. Later files and queries follow those indexed.
             precision: `auto`, `bf16`, `fp32` or `int8`.
@@ -240,6 +240,8 @@ class ShapeIndex:
         for sample in self._embed(shapes.values(), up, failures):
             place = places[sample.sample_idx]
             found[place] = Found(asked[place], sample.up, self.nearest(sample.feature.numpy(), k))
+        if len(shapes) < len(asked) and isinstance(self.encoder.model.neck, PatchReadout):
+            logger.warning("Photos match better in an index made with --model dinov2-small.")
         for place in set(range(len(asked))) - set(shapes):
             try:
                 feature = self._embed_photo(Path(str(asked[place])))

@@ -36,7 +36,8 @@ class Inferencer:
     """A model with its class names and preprocessing. Runs no code from a checkpoint.
 
     Args:
-        model: A named model, a checkpoint or a work directory.
+        model: A named model, a checkpoint, a work directory, or a frozen model's config, which is
+            Python and is run.
         device: By default a GPU if there is one.
         precision: `auto`, `bf16`, `fp32` or `int8`.
 

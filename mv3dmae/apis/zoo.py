@@ -1,11 +1,13 @@
 """Models by name or from a file, and the encoders inside them."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
@@ -23,8 +25,15 @@ from mv3dmae.registry import MODELS, TRANSFORMS
 # A named model, a frozen config, a checkpoint, a work directory, or what `open_checkpoint` gave.
 Source = str | Path | Checkpoint
 Step = dict[str, Any]
-# What would go wrong while building from a config that was damaged or made by a later release.
-BUILD_ERRORS = (TypeError, ValueError, KeyError, AttributeError)
+
+
+@contextmanager
+def _building(source: object, part: str) -> Iterator[None]:
+    """Name the source of a config that is mistaken, damaged or made by a later release."""
+    try:
+        yield
+    except (TypeError, ValueError, KeyError, AttributeError) as error:
+        raise InputError(f"{source}: its {part} cannot be built. {first_line(error)}") from error
 
 
 class _SkipRandomFill(TorchFunctionMode):
@@ -47,14 +56,12 @@ def get_model(model: Source) -> BaseTask:
     """Return a named model or a checkpoint's, with its weights, in evaluation mode."""
     checkpoint = open_checkpoint(model)
     name = checkpoint["name"]
-    try:
+    with _building(name, "model"):
         validate_foreign(checkpoint["config"]["model"], MODELS, "model")
         with _SkipRandomFill():
             task = MODELS.build(checkpoint["config"]["model"])
         if not isinstance(task, BaseTask):
             raise TypeError(f"{type(task).__name__} is a part, not a task")
-    except BUILD_ERRORS as error:
-        raise InputError(f"{name}: its model cannot be built. {first_line(error)}") from error
     load_whole(task, checkpoint, name)
     return task.eval()
 
@@ -79,14 +86,20 @@ def open_checkpoint(model: Source) -> Checkpoint:
 def frozen_checkpoint(source: str | Path, overrides: dict[str, Any] | None = None) -> Checkpoint:
     """Make a checkpoint of an `Embedder` config that needs only its 2D weights."""
     config = to_plain(load_config(source, overrides).to_dict())
-    validate_config(config)
-    model = config["model"]
-    if model["type"] != "Embedder" or config.get("load_from") or not model.get("pretrained"):
-        raise InputError(f"{source}: train or test that config, and name the checkpoint instead.")
-    task = MODELS.build(model)
+    with _building(source, "model"), torch.random.fork_rng(devices=[]):
+        validate_config(config)
+        model = config["model"]
+        if model["type"] != "Embedder" or config.get("load_from") or not model.get("pretrained"):
+            raise InputError(
+                "Only an Embedder with `pretrained` and no `load_from` needs no checkpoint; "
+                "train that config, and name the checkpoint instead."
+            )
+        torch.default_generator.manual_seed(0)  # So that any new layers are the same every time.
+        task = MODELS.build(model)
     task.init_weights()
-    content = {"state_dict": task.state_dict(), "classes": [], "up_axis": "z", "meta": {}}
-    return content | {"config": config, "name": str(source)}
+    checkpoint = {"state_dict": task.state_dict(), "config": config, "name": str(source)}
+    up_axis = tested_dataset(checkpoint).get("up_axis") or "z"
+    return checkpoint | {"classes": [], "up_axis": up_axis, "meta": {}}
 
 
 def tested_dataset(checkpoint: Checkpoint) -> dict[str, Any]:
@@ -97,14 +110,11 @@ def tested_dataset(checkpoint: Checkpoint) -> dict[str, Any]:
 
 def build_pipeline(checkpoint: Checkpoint) -> list[Any]:
     """Build the transforms that the model's shapes went through in its tests."""
-    try:
+    with _building(checkpoint["name"], "pipeline"):
         steps = tested_dataset(checkpoint).get("pipeline", [])
         for step in steps:
             validate_foreign(step, TRANSFORMS, "pipeline")
         return [TRANSFORMS.build(step) for step in steps]
-    except BUILD_ERRORS as error:
-        cause = first_line(error)
-        raise InputError(f"{checkpoint['name']}: its pipeline cannot be built. {cause}") from error
 
 
 def with_pipeline(model: dict[str, Any], steps: Sequence[Step]) -> dict[str, Any]:
@@ -131,12 +141,14 @@ def as_embedder(source: Source, pose: Pose | None, readout: str | None = None) -
     config = checkpoint["config"]["model"]
     steps = copy.deepcopy(tested_dataset(checkpoint).get("pipeline", []))
     parts = {part: config[part] for part in ("tokenizer", "backbone")}
+    mode = {"mode": readout or {"any": "mean", "upright": "rings"}.get(str(pose), "concat")}
+    neck = config["neck"]
     if pose is None and hasattr(task, "embed"):
-        parts["neck"] = config["neck"]
+        parts["neck"] = neck
+    elif neck["type"] == "PatchReadout" or Path(name).suffix == ".py":  # Made for frozen use.
+        parts["neck"] = neck | mode if hasattr(task.neck, "mode") else neck
     state = {k: v for k, v in checkpoint["state_dict"].items() if part_of(k) in parts}
-    suited = {"any": "mean", "upright": "rings"}.get(str(pose), "concat")
-    neck = config["neck"] if config["neck"]["type"] == "PatchReadout" else {"type": "ViewReadout"}
-    parts.setdefault("neck", neck | {"mode": readout or suited})
+    parts.setdefault("neck", {"type": "ViewReadout"} | mode)
     if pose is not None:
         if getattr(tokenizer, "in_channels", 3) != 3:
             raise InputError(f"{name}: needs normals, so only `embed` and `predict` can use it.")

@@ -43,7 +43,10 @@ def run(args: argparse.Namespace) -> None:
             except InputError as error:
                 failures.append(error)
                 continue
-            panels = {f"view {n}": as_rgb(v) for n, v in enumerate(renderer(points[None])[0], 1)}
+            views = renderer(points[None])[0]
+            inverted = getattr(renderer, "inverted", [False] * len(views))
+            views[inverted] = 1 - views[inverted]
+            panels = {f"view {n}": as_rgb(view) for n, view in enumerate(views, 1)}
             rows.append((f"{path.name[-22:]}\n{up} up", panels))
             axes.add(up)
         if rows:

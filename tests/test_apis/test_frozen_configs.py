@@ -29,6 +29,11 @@ def config():
     return "mine.py"
 
 
+def variant(config, text):
+    Path("variant.py").write_text(f"_base_ = {config!r}\n{text}\n")
+    return "variant.py"
+
+
 @pytest.mark.parametrize("epochs", [0, 1])
 def test_a_fitted_model_outlives_its_config(config, shapes, epochs):
     assert fit(shapes, "m.pth", model=config, finetune_epochs=epochs).accuracy == 100
@@ -65,7 +70,7 @@ def test_render_draws_a_models_own_views(config, shapes):
 
 
 def test_a_config_that_needs_training_is_no_model():
-    with pytest.raises(InputError, match="train or test that config"):
+    with pytest.raises(InputError, match="train that config"):
         Inferencer(ROOT / "configs/own_data/own_classes.py")
 
 
@@ -74,3 +79,38 @@ def test_a_stored_model_with_every_style_gives_the_feature_that_it_gave_when_mad
     (result,) = stored(generate_shape("chair", 1500, 50), up="y")
     expected = np.load(DATA / "splats_format_1_feature.npy")
     np.testing.assert_allclose(result.feature.numpy(), expected, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "dict(tokenizer=dict(renderer=dict(groups=[dict(type='ViewGroup')])))",
+        "dict(tokenizer=dict(renderer=dict(groups=[dict(type='ViewGroup', cameras=30)])))",
+        "dict(neck=dict(geometry=None))",
+        "dict(pretrained=None)",
+        "'fast'",
+    ],
+)
+def test_a_mistaken_config_is_named(config, model):
+    with pytest.raises(InputError, match=r"variant\.py: its model cannot be built"):
+        Inferencer(variant(config, f"model = {model}"))
+
+
+def test_a_configs_own_neck_new_layers_and_up_axis_are_kept(config, shapes):
+    neck = "dict(_delete_=True, type='ViewReadout', pool='max')"
+    mine = variant(
+        config,
+        f"model = dict(neck={neck}, tokenizer=dict(group_attention=True))\n"
+        "test_dataloader = dict(dataset=dict(up_axis='y'))",
+    )
+    assert fit(shapes, "m.pth", model=mine).up == "y"
+    neck = Inferencer("m.pth").model.neck
+    assert (neck.pool, neck.mode) == ("max", "rings")
+    assert ShapeIndex.create("index", model=mine).update(shapes) == (18, 0, 0)
+    assert ShapeIndex.create("index", model=mine).update(shapes) == (0, 18, 0)
+
+
+def test_moved_files_are_recognised_in_another_precision(config, shapes):
+    ShapeIndex.create("index", model=config, precision="bf16").update(shapes)
+    shapes.rename("moved")
+    assert ShapeIndex("index", precision="fp32").update("moved") == (18, 0, 18)
