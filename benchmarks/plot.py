@@ -6,7 +6,6 @@ Usage: python -m benchmarks.plot speed.json plot.png
 import argparse
 import json
 from pathlib import Path
-from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -28,16 +27,15 @@ def main() -> None:
 
     figure = Figure(figsize=(7, 3.8), layout="constrained")
     axes = figure.subplots()
-    beside: dict[str, Any] = {"xytext": (7, 0), "textcoords": "offset points", "va": "center"}
-    for row in rows.keys() & FROZEN_MODELS:
+    for row in filter(rows.__contains__, FROZEN_MODELS):
         result = FeatureCache(FROZEN_MODELS[row], None, args.data_root, args.cache).svm_result(40)
         cost, accuracy = 1 / rows[row]["baselines"][PAPER_ENCODER]["ratio"], result["accuracy"]
         low, high = interval(accuracy, result["count"])
-        axes.errorbar(cost, accuracy, [[accuracy - low], [high - accuracy]], fmt="C0o", capsize=3)
-        axes.annotate(row, (cost, accuracy), **beside)
-    axes.plot(1, PAPER_ACCURACY, "C1s")
-    axes.annotate("MV3D-MAE,\nas published", (1, PAPER_ACCURACY), **beside)
-    axes.set(xscale="log", xlim=(0.01, 3), xlabel="Time a shape, where the paper's encoder takes 1")
+        reach = [[accuracy - low], [high - accuracy]]
+        axes.errorbar(cost, accuracy, reach, fmt="o", capsize=3, alpha=0.8, label=row)
+    axes.plot(1, PAPER_ACCURACY, "ks", label="MV3D-MAE, as published")
+    axes.legend(loc="upper left")
+    axes.set(xscale="log", xlim=(0.01, 2), xlabel="Time a shape, where the paper's encoder takes 1")
     axes.set_ylabel("ModelNet40, linear SVM (%)")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.grid(alpha=0.3)
