@@ -8,12 +8,11 @@ from scipy.stats import sem
 from torch import Tensor
 
 from mv3dmae.evaluation import Features
+from mv3dmae.evaluation.linear_probe import PENALTY
 
 from .feature_cache import FeatureCache
 
 PER_CLASS, WAYS, SHOTS, EPISODES = 40, 10, 10, 300
-# For standardised features of mean length 1.
-PENALTY = 0.1
 GROUP = "model.tokenizer.renderer.groups"
 BLURRED_DEPTH = {"type": "DepthRenderer", "preset": "zero-shot", "image_size": 112, "blur": 1.2}
 # Each is one change to `fast`.

@@ -15,13 +15,12 @@ from mmengine.config import DictAction
 from scipy.spatial.transform import Rotation
 from scipy.stats import binomtest, sem, t
 
-from mv3dmae.apis.few_shot import SVM_C
+from mv3dmae.apis.few_shot import SPLITS, episode_features, svm_accuracy
 from mv3dmae.catalogue import DEFAULT_MODEL
 from mv3dmae.engine.environment import reuse_freed_memory
 from mv3dmae.evaluation import Features
 from mv3dmae.evaluation.few_shot import draw_episodes
 from mv3dmae.evaluation.linear_probe import fit_ridge
-from mv3dmae.evaluation.linear_svm import svm_scorer
 
 from .feature_cache import FeatureCache, add_folder_arguments
 from .screening import describe, ingredients, screen, screening_set
@@ -75,18 +74,14 @@ def linear(cache: FeatureCache) -> Lines:
 
 def few_shot(cache: FeatureCache) -> Lines:
     """Score the episodes that `mv3dmae few-shot` draws, with a 95% interval for their mean."""
-    listings = [cache.dataset(split).shapes for split in ("trainval", "test")]
-    tables = [cache.features(split) for split in ("trainval", "test")]
-    rows = [{shape.name: row for row, shape in enumerate(shapes)} for shapes in listings]
+    listings = [cache.dataset(split).shapes for split in SPLITS]
+    tables = list(zip(listings, map(cache.features, SPLITS), strict=True))
     for ways, shots in itertools.product((5, 10), (10, 20)):
+        episodes = draw_episodes(*listings, ways=ways, shots=shots, count=EPISODES, seed=0)
         scores: dict[str, list[float]] = {"ridge": [], "SVM": []}
-        for episode in draw_episodes(*listings, ways=ways, shots=shots, count=EPISODES, seed=0):
-            support, queries = (
-                Features(*(column[[places[name] for name in names]] for column in table))
-                for table, places, names in zip(tables, rows, episode[:2], strict=True)
-            )
+        for support, queries in episode_features(tables, episodes):
             scores["ridge"].append(ridge_accuracy(support, queries))
-            scores["SVM"].append(svm_scorer(support, queries, standardize=True)(SVM_C)["accuracy"])
+            scores["SVM"].append(svm_accuracy(support, queries))
         reach = t.ppf(0.975, EPISODES - 1)
         texts = (f"{name} {np.mean(s):.2f} ± {reach * sem(s):.2f}" for name, s in scores.items())
         yield f"{ways}-way {shots}-shot", ", ".join(texts)

@@ -3,13 +3,14 @@
 import copy
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from mmengine.config import Config
 
+from mv3dmae.datasets.splits import Shape
 from mv3dmae.engine import Runner
 from mv3dmae.engine.checkpoint import checkpoint_stamp, to_plain
 from mv3dmae.engine.config import drop_stage
@@ -68,16 +69,25 @@ def linear_accuracies(runner: Runner, episodes: Sequence[Episode]) -> list[float
         config["dataset"] = _subset(config["dataset"], split, episodes)
         loader = build_loader(config)
         features = extract_features(runner.task, loader, f"Features ({split})")
-        rows = {shape.name: row for row, shape in enumerate(loader.dataset.dataset.shapes)}
-        tables.append((features, rows))
-    accuracies = []
+        tables.append((loader.dataset.dataset.shapes, features))
+    return [svm_accuracy(*pair) for pair in episode_features(tables, episodes)]
+
+
+def episode_features(
+    tables: Sequence[tuple[Sequence[Shape], Features]], episodes: Iterable[Episode]
+) -> Iterator[tuple[Features, Features]]:
+    """Pick each episode's support and queries from the shapes and features of the two `SPLITS`."""
+    places = [{shape.name: row for row, shape in enumerate(shapes)} for shapes, _ in tables]
     for episode in episodes:
         support, queries = (
             Features(*(column[[rows[name] for name in names]] for column in features))
-            for (features, rows), names in zip(tables, episode[:2], strict=True)
+            for (_, features), rows, names in zip(tables, places, episode[:2], strict=True)
         )
-        accuracies.append(svm_scorer(support, queries, standardize=True)(SVM_C)["accuracy"])
-    return accuracies
+        yield support, queries
+
+
+def svm_accuracy(support: Features, queries: Features) -> float:
+    return svm_scorer(support, queries, standardize=True)(SVM_C)["accuracy"]
 
 
 def finetuned_result(cfg: Config, episode: Episode) -> dict[str, Any]:
