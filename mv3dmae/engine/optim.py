@@ -9,7 +9,7 @@ from mmengine.optim import DefaultOptimWrapperConstructor, OptimWrapper, _ParamS
 from torch import Tensor, nn
 
 from mv3dmae.errors import InputError, check_choice
-from mv3dmae.models.state import part_of
+from mv3dmae.models.state import new_layer_prefixes, part_of
 from mv3dmae.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIM_WRAPPERS, PARAM_SCHEDULERS
 
 NO_DECAY = ("cls_token", "mask_token", "pos_embed", "smoothing")
@@ -33,9 +33,12 @@ class QueuedOptimWrapper(OptimWrapper):
 class LayerDecayConstructor(DefaultOptimWrapperConstructor):
     """Groups for a ViT: no weight decay on norms, biases, tokens or the smoothing kernel.
 
-    `paramwise_cfg` takes `layer_decay`, the factor by which the rate falls with each block from
-    the trunk's top down to the tokenizer, and `lr_mult`, a factor for each named top-level part.
-    `decay_all=True` spares nothing from weight decay.
+    `paramwise_cfg` takes `layer_decay`, the factor by which the rate falls with each 2D block from
+    the trunk's top down to the patch embedding, and `lr_mult`, a factor for each named top-level
+    part. `decay_all=True` spares nothing from weight decay.
+
+    Layer decay protects 2D weights. A layer that has none, such as group attention or an added
+    block, takes the full rate, and its presence changes no other layer's.
     """
 
     OPTIONS = ("layer_decay", "lr_mult", "decay_all")
@@ -54,9 +57,12 @@ class LayerDecayConstructor(DefaultOptimWrapperConstructor):
             check_choice("part in lr_mult", part, dict(module.named_children()))
         trainable = {name: p for name, p in module.named_parameters() if p.requires_grad}
         blocks = list(dict.fromkeys(filter(None, map(_block_of, trainable))))
+        new = new_layer_prefixes(module)
         groups = defaultdict(list)
         for name, parameter in trainable.items():
-            if block := _block_of(name):
+            if f"{name}.".startswith(new):
+                below_top = 0
+            elif block := _block_of(name):
                 below_top = len(blocks) - blocks.index(block)
             else:
                 is_input = name.startswith(("tokenizer.", "backbone.cls_token"))
@@ -70,7 +76,7 @@ class LayerDecayConstructor(DefaultOptimWrapperConstructor):
 
 
 def _block_of(name: str) -> str | None:
-    match = re.match(r"backbone\.(added_)?blocks\.\d+", name)
+    match = re.match(r"backbone\.blocks\.\d+", name)
     return match[0] if match else None
 
 

@@ -16,6 +16,15 @@ def part_of(key: str) -> str:
     return key.partition(".")[0]
 
 
+def new_layer_prefixes(model: nn.Module) -> tuple[str, ...]:
+    """Return how the names start of all weights that have no counterpart in a 2D model."""
+    return tuple(
+        f"{path}.{layer}.".lstrip(".")
+        for path, module in model.named_modules()
+        for layer in getattr(module, "new_layers", ())
+    )
+
+
 def load_exactly(model: nn.Module, wanted: State, given: State, source: object) -> None:
     """Load `given` in place of `wanted`, which is all or some of the model's state.
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from mv3dmae.errors import InputError, first_line
 from mv3dmae.fileio.tensors import read_tensors
 
-from .state import State, load_exactly, part_of
+from .state import State, load_exactly, new_layer_prefixes, part_of
 
 WEIGHTS_FILE = "model.safetensors"
 BLOCKS = "backbone.blocks."
@@ -58,11 +58,7 @@ def load_2d_weights(model: nn.Module, source: str, *, skip_parts: Collection[str
         source: A Hugging Face Hub name, or a local file or folder.
         skip_parts: Top-level parts that get their weights elsewhere.
     """
-    new = tuple(
-        f"{path}.{layer}.".lstrip(".")
-        for path, module in model.named_modules()
-        for layer in getattr(module, "new_layers", ())
-    )
+    new = new_layer_prefixes(model)
     wanted = {
         key: value
         for key, value in model.state_dict().items()

@@ -77,9 +77,16 @@ class ViewGroup(nn.Module):
         level = len({elevation for _, elevation in cameras}) == 1
         self.rings = (len(cameras),) if level else (1,) * len(cameras)
 
-    def forward(self, points: Tensor, spacing: Tensor, size: int) -> Tensor:
-        """Draw points (B, N, 3), which lie `spacing` (B,) apart, as (B, V, 3, size, size)."""
-        seen = self.rotations @ points.mT[:, None]
+    def forward(self, points: Tensor, spacing: Tensor, size: int, sample: bool = False) -> Tensor:
+        """Draw points (B, N, 3), which lie `spacing` (B,) apart, as (B, V, 3, size, size).
+
+        With `sample`, V is 1: each cloud is seen by one camera, drawn at random.
+        """
+        rotations = self.rotations
+        if sample:
+            cameras = torch.randint(len(rotations), (len(points), 1), device=points.device)
+            rotations = rotations[cameras]
+        seen = rotations @ points.mT[:, None]
         rows, columns, nearness = seen.unbind(2)
         if self.lathe:
             columns = columns.sign() * points[..., ::2].square().sum(2).sqrt()[:, None]
@@ -130,23 +137,44 @@ class SplatRenderer(nn.Module):
     Args:
         groups: Configs of `ViewGroup`s, whose views follow one another.
         image_size: The pictures' side.
+        sample_views: In training, draw one random view of each group, which makes a step that
+            much cheaper. It needs a read-out that averages views: mode `groups` or `mean`.
 
     Attributes:
         rings: Lengths of the runs of views that differ only by turns about the up axis.
-        inverted: For each view, whether it is to be read as dark on light.
+        group_sizes: The number of views in each group.
     """
 
     coloured = True
 
-    def __init__(self, *, groups: Sequence[dict[str, Any]], image_size: int = 112) -> None:
+    def __init__(
+        self,
+        *,
+        groups: Sequence[dict[str, Any]],
+        image_size: int = 112,
+        sample_views: bool = False,
+    ) -> None:
         super().__init__()
         built = [MODELS.build(group) for group in groups]
         if not built:
             raise InputError("SplatRenderer needs at least one group of views.")
         self.groups, self.image_size = nn.ModuleList(built), image_size
         self.rings = tuple(ring for group in built for ring in group.rings)
-        self.inverted = [group.invert for group in built for _ in group.rotations]
-        self.num_views = len(self.inverted)
+        self.group_sizes = tuple(len(group.rotations) for group in built)
+        self.num_views = sum(self.group_sizes)
+        self.sample_views = sample_views
+
+    @property
+    def sampling(self) -> bool:
+        return self.sample_views and self.training
+
+    @property
+    def inverted(self) -> list[bool]:
+        """For each view that `forward` gives, whether it is to be read as dark on light."""
+        groups: Any = self.groups
+        if self.sampling:
+            return [group.invert for group in groups]
+        return [group.invert for group in groups for _ in range(len(group.rotations))]
 
     @torch.no_grad()
     def forward(self, points: Tensor) -> Tensor:
@@ -156,7 +184,12 @@ class SplatRenderer(nn.Module):
         with torch.autocast(points.device.type, enabled=False):
             clouds = {s: fit_box(points, s) for s in {group.stretch for group in groups}}
             spacings = {stretch: _spacing(cloud) for stretch, cloud in clouds.items()}
-            views = [g(clouds[g.stretch], spacings[g.stretch], self.image_size) for g in groups]
+            views = [
+                group(
+                    clouds[group.stretch], spacings[group.stretch], self.image_size, self.sampling
+                )
+                for group in groups
+            ]
         return torch.cat(views, dim=1)
 
 

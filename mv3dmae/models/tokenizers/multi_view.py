@@ -32,7 +32,6 @@ class MultiViewTokenizer(nn.Module):
     new_layers = ("renderer", "group_attention")
     pixel_mean: Tensor
     pixel_std: Tensor
-    inverted: Tensor | None
 
     def __init__(
         self,
@@ -53,10 +52,8 @@ class MultiViewTokenizer(nn.Module):
         self.neck_sizes = {
             "num_views": self.num_views,
             "rings": getattr(self.renderer, "rings", None),
+            "group_sizes": getattr(self.renderer, "group_sizes", None),
         }
-        inverted = getattr(self.renderer, "inverted", [])
-        flags = torch.tensor(inverted)[:, None, None] if any(inverted) else None
-        self.register_buffer("inverted", flags, persistent=False)
         self.patch_size, self.grid_size = patch_size, self.image_size // patch_size
         self.patch_embed = nn.Conv2d(3, embed_dims, patch_size, stride=patch_size)
         self.pos_embed = nn.Parameter(
@@ -81,8 +78,10 @@ class MultiViewTokenizer(nn.Module):
         if not grey:
             patches = patches.transpose(2, 3).flatten(3)
         foreground = patches.detach().amax(-1) > 0
-        if self.inverted is not None and views.shape[1] == self.num_views:
-            patches = torch.where(self.inverted, 1 - patches, patches)
+        inverted = getattr(self.renderer, "inverted", [])
+        if any(inverted) and len(inverted) == views.shape[1]:
+            pairs = zip(patches.unbind(1), inverted, strict=True)
+            patches = torch.stack([1 - view if invert else view for view, invert in pairs], dim=1)
         features = F.linear(patches, *self._pixel_weights(grey)) + self.pos_embed
         positions = torch.arange(patches.shape[2], device=views.device).expand(patches.shape[:3])
         return Tokens(self.group_attention(features), positions, foreground, views)
