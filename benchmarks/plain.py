@@ -32,7 +32,7 @@ def dense_render(renderer: DepthRenderer, points: Tensor) -> Tensor:
     grid = F.max_pool3d(
         grid.view(-1, 1, bins, size, size), (1, pool, pool), 1, (0, padding, padding)
     )
-    images = F.conv3d(grid, renderer.smoothing.view(1, 1, 1, 3, 3), padding=(0, 1, 1)).amax(2)
+    images = F.conv3d(grid, renderer.kernel().view(1, 1, 1, 3, 3), padding=(0, 1, 1)).amax(2)
     images = images / images.amax((2, 3), keepdim=True)
     images = F.interpolate(images, renderer.image_size, mode="bilinear", align_corners=True)
     return images.view(len(points), -1, *images.shape[2:])
@@ -124,7 +124,11 @@ class PlainMV3DMAE(nn.Module):
 
     def __init__(self, model: MaskedAutoencoder) -> None:
         super().__init__()
-        self.mae = ViTMAEForPreTraining.from_pretrained(str(model.pretrained), layer_norm_eps=1e-6)
+        self.mae = ViTMAEForPreTraining.from_pretrained(
+            str(model.pretrained),
+            layer_norm_eps=1e-6,
+            use_kernels=False,  # Those are on the Hub.
+        )
         blocks: Any = self.mae.vit.layers
         for _ in model.backbone.added_blocks:
             block = copy.deepcopy(blocks[-1])

@@ -84,7 +84,8 @@ def own_step(model: Any, points: Tensor, samples: list[ShapeSample]) -> Job:
 
 
 def pretraining() -> Comparison:
-    points = generated_clouds(16 if ON_GPU else 4, 8192)
+    # A rank's batch in the paper. At 16, the float32 baseline alone would fill a 40 GB GPU.
+    points = generated_clouds(4, 8192)
     samples = [ShapeSample(metainfo={"seed": i}) for i in range(len(points))]
     with tempfile.TemporaryDirectory() as folder:
         ViTMAEForPreTraining(ViTMAEConfig()).save_pretrained(folder)

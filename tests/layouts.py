@@ -6,6 +6,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from PIL import Image
 from pypcd4 import Encoding, PointCloud
 
 from mv3dmae.datasets.modelnet import MODELNET10, MODELNET40
@@ -38,6 +39,19 @@ def modelnet_text(root):
                 f"{name}_{i:04d}\n" for name, _, i in modelnet_shapes(split) if name in classes
             ]
             (root / f"modelnet{len(classes)}_{split}.txt").write_text("".join(lines))
+
+
+def modelnet_packed(root):
+    """As Point-BERT distributes it: the lists and two pickles, and no text files."""
+    for split in SPLITS:
+        shapes = modelnet_shapes(split)[::-1]
+        lines = [f"{name}_{i:04d}\n" for name, _, i in shapes]
+        fresh(root / f"modelnet40_{split}.txt").write_text("".join(lines))
+        ten = [line for line in lines if line.rpartition("_")[0] in MODELNET10]
+        (root / f"modelnet10_{split}.txt").write_text("".join(ten))
+        clouds = [np.c_[cloud(label, i), np.ones((24, 3), np.float32)] for _, label, i in shapes]
+        labels = [np.array([label], np.int32) for _, label, _ in shapes]
+        (root / f"modelnet40_{split}_8192pts_fps.dat").write_bytes(pickle.dumps([clouds, labels]))
 
 
 def write_hdf5(path, shapes, label_shape):
@@ -134,6 +148,18 @@ def shapenet_v2(root):
             models = root / synset / f"id{i}" / "models"
             write_grid(models / "model_normalized.solid.binvox", label, i, 128)
             (models / "model_normalized.surface.binvox").touch()
+
+
+def labelled_points(root):
+    for split, indices in SPLITS.items():
+        for i in indices:
+            np.save(path := fresh(root / "a" / split / f"{i}.npy"), cloud(0, i))
+            np.savetxt(path.with_suffix(".labels"), cloud(0, i)[:, 2] > 0, "%d")
+
+
+def photos(root):
+    for i, pixels in enumerate(np.random.default_rng(0).integers(256, size=(6, 40, 50, 3))):
+        Image.fromarray(pixels.astype(np.uint8)).save(fresh(root / f"{i}.png"))
 
 
 def write(layout, folder="shapes"):

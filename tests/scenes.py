@@ -58,6 +58,16 @@ def raw_sunrgbd(root="raw", counts=(2, 0, 1, 0, 2, 1, 0, 2)):
     return root
 
 
+def own_scans(root):
+    """Rooms that have both a label for each point and a box."""
+    for split in ("train", "test"):
+        (root / split).mkdir(parents=True)
+        for seed in range(3):
+            np.save(path := root / split / f"{seed}.npy", np.concatenate([*room(seed).values()]))
+            np.savetxt(path.with_suffix(".labels"), np.repeat(range(3), 150), "%d")
+            path.with_suffix(".boxes").write_text("wall -20 7.7 0.2 0.1 1.4 2.5 0\n")
+
+
 def prepare(name):
     kind, write = ("s3dis", raw_s3dis) if name.endswith("s3dis") else ("sunrgbd", raw_sunrgbd)
     command("create-data", kind, "--root-path", write(f"raw_{kind}"))

@@ -55,9 +55,11 @@ def test_a_step_agrees_with_the_cpu_and_never_waits(name):
 
 
 def test_a_default_run_compiles_trains_and_tests():
-    run = tiny.train(tiny.POINT_CLASSIFIER, {"precision": "auto"})
+    no_normals = {"model.tokenizer.in_channels": 3}
+    run = tiny.train(tiny.POINT_CLASSIFIER, {**no_normals, "precision": "auto"})
     assert run.task.step_method in vars(run.task)
-    assert 0 <= tiny.runner(tiny.POINT_CLASSIFIER, {"load_from": "run"}).test()["accuracy"] <= 100
+    tester = tiny.runner(tiny.POINT_CLASSIFIER, {**no_normals, "load_from": "run"})
+    assert 0 <= tester.test()["accuracy"] <= 100
 
 
 @torch.no_grad()

@@ -69,6 +69,7 @@ def shrink(name, options=None, *, generated=True):
         cfg.train_cfg.update(max_epochs=1, val_begin=1, val_interval=1)
         cfg.optim_wrapper.optimizer.lr = 1e-3
     cfg.update(load_from=None, precision="fp32", work_dir=str(Path("run").absolute()))
+    cfg.allow_fewer_points = True
     cfg.default_hooks.pictures = dict(type="PictureHook", num_samples=0)
     cfg.merge_from_dict(copy.deepcopy(options or {}))
     return cfg

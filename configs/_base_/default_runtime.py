@@ -14,5 +14,6 @@ precision = "auto"
 sync_bn = "torch"
 activation_checkpointing = False
 select_on_test = False
+final_fit = False
 load_from = None
 resume = False

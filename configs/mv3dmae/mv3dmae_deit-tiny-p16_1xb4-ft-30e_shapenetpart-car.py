@@ -1,7 +1,7 @@
 _base_ = [
     "../_base_/models/encoder_deit-tiny-p16.py",
     "../_base_/datasets/shapenetpart.py",
-    "../_base_/schedules/finetune.py",
+    "../_base_/schedules/cosine.py",
     "../_base_/default_runtime.py",
 ]
 

@@ -12,7 +12,7 @@ model = dict(
     decoder=dict(type="MAEDecoder", embed_dims=512, depth=8, num_heads=16),
     shape_encoder=_base_.shape_encoder,
     point_decoder=_base_.point_decoder,
-    loss_2d=dict(type="MaskedMSELoss"),
+    loss_2d=dict(type="MaskedMSELoss", pixel_std=0.226),
     loss_3d=dict(type="ChamferLoss", loss_weight=25.0),
     mask_ratio=0.75,
 )
@@ -24,4 +24,5 @@ linear_svm = dict(
 )
 val_cfg = dict(linear_svm=linear_svm)
 test_cfg = dict(linear_svm=linear_svm)
-default_hooks = dict(checkpoint=dict(save_best="svm/accuracy"))
+custom_hooks = [dict(type="LossBalanceHook")]
+# There is no save_best: the best of 30 noisy SVM scores would be the luckiest epoch, not the best.

@@ -13,7 +13,8 @@ model = dict(
     neck=dict(type="BackProjection", mode="max"),
     head=dict(type="PartHead"),
 )
-optim_wrapper = dict(optimizer=dict(lr=2e-4))
+# The rates of mv3dmae_deit-tiny-p16_1xb4-ft-30e_shapenetpart-car, which is measured.
+optim_wrapper = dict(optimizer=dict(lr=2e-4), paramwise_cfg=dict(layer_decay=0.9))
 auto_scale_lr = dict(base_batch_size=16)
 val_evaluator = dict(type="PartIoU")
 test_evaluator = dict(type="PartIoU")

@@ -11,6 +11,6 @@ model = dict(
     tokenizer=dict(learn_positions=True),
     backbone=dict(drop_path_rate=0.1),
     neck=dict(group_attention=True),
-    head=dict(type="ClassificationHead"),
+    head=dict(type="ClassificationHead", batch_norm=True, dropout=0.3, label_smoothing=0.2),
 )
 default_hooks = dict(checkpoint=dict(save_best="accuracy"))

@@ -1,5 +1,4 @@
 _base_ = "mv3dmae_vit-base-p16_svm_modelnet40.py"
 
-test_dataloader = dict(
-    dataset=dict(type="ScanObjectNN", data_root="data/ScanObjectNN", variant="OBJ-BG")
-)
+scans = dict(type="ScanObjectNN", data_root="data/ScanObjectNN", variant="OBJ-BG")
+test_dataloader = dict(dataset=dict(**scans, pipeline=[dict(type="SamplePoints", num_points=2048)]))

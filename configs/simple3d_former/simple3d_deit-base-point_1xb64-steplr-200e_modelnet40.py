@@ -11,6 +11,7 @@ model = dict(
     neck=dict(type="TransitionUp", average=True),
     head=dict(type="ClassificationHead"),
 )
+teacher = None  # The authors' point classifier has none.
 optim_wrapper = dict(optimizer=dict(type="SGD", lr=0.01, momentum=0.9, fused=True))
 param_scheduler = [dict(type="StepLR", step_size=50, gamma=0.3)]
 train_cfg = dict(max_epochs=200)

@@ -1,7 +1,6 @@
 """A classifier from a folder of labelled shapes."""
 
 import logging
-import tempfile
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -9,13 +8,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from mmengine.config import ConfigDict
 
 from mv3dmae.catalogue import DEFAULT_MODEL
 from mv3dmae.datasets.transforms.canonical import Pose
-from mv3dmae.engine import Runner, load_config
 from mv3dmae.engine.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
-from mv3dmae.engine.config import drop_stage
 from mv3dmae.engine.environment import versions
 from mv3dmae.errors import InputError
 from mv3dmae.evaluation.linear_probe import FOLDS, assign_folds, fit_probe
@@ -25,13 +21,11 @@ from mv3dmae.structures.geometry import UpAxis
 
 from .class_folders import Labelled, list_labelled
 from .copies import first_of_each_shape
+from .finetuning import finetune
 from .inferencer import Inferencer
-from .reading import ShapeReader, thinned_points
 from .zoo import Source, as_embedder, tested_dataset, with_pipeline
 
 logger = logging.getLogger(__name__)
-
-FINETUNING_CONFIG = "own_classes"
 
 
 @dataclass(frozen=True)
@@ -81,7 +75,7 @@ def fit(
         model: The encoder: a named model, any checkpoint or a frozen config.
         up: The axis that points up in the files; by default as in the encoder's own data.
         pose: What is known of the shapes' poses: `upright`, `any` or `fixed`.
-        finetune_epochs: Then train the whole model for this long.
+        finetune_epochs: Then train the encoder for this long, and fit the classifier again.
         precision: `auto`, `bf16`, `fp32` or `int8`.
         failures: If given, collects the errors of unusable files, which are passed over.
     """
@@ -107,7 +101,6 @@ def fit(
     if finetune_epochs and not held_out.any():
         held_out, method = assign_folds(labels) == 0, "a fifth of each class, not trained on"
     weight, bias, true, predicted = fit_probe(features[~held_out], labels[~held_out])
-    checkpoint = _with_head(encoder, classes, weight, bias)
     trained_on, linear_accuracy = int((~held_out).sum()), None
     if held_out.any():
         true, predicted = labels[held_out], (features[held_out] @ weight.T + bias).argmax(1)
@@ -115,11 +108,13 @@ def fit(
         method = f"{FOLDS}-fold cross-validation"
     if finetune_epochs:
         linear_accuracy = float(100 * np.mean(true == predicted)) if len(true) else None
-        taught = [file for file, out in zip(files, held_out, strict=True) if not out]
-        checkpoint = _finetune(checkpoint, taught, embedder.reader, finetune_epochs, precision)
-        asked = [file.path for file, out in zip(files, held_out, strict=True) if out]
-        samples = Inferencer(checkpoint, precision=precision).stream(asked)
-        predicted = np.array([sample.pred_label for sample in samples], int)
+        taught = list(compress(files, ~held_out))
+        encoder = finetune(encoder, taught, embedder.reader, finetune_epochs, precision)
+        samples = Inferencer(encoder, precision=precision).stream([file.path for file in files])
+        features = np.array([sample.feature.numpy() for sample in samples])
+        weight, bias, _, _ = fit_probe(features[~held_out], labels[~held_out])
+        true, predicted = labels[held_out], (features[held_out] @ weight.T + bias).argmax(1)
+    checkpoint = _with_head(encoder, classes, weight, bias)
 
     confusion = np.zeros((len(classes), len(classes)), int)
     np.add.at(confusion, (true, predicted), 1)
@@ -178,32 +173,3 @@ def _with_head(
         "config": with_pipeline(model, tested_dataset(encoder)["pipeline"]),
         "classes": classes,
     }
-
-
-def _finetune(
-    start: Checkpoint, files: list[Labelled], reader: ShapeReader, epochs: int, precision: Precision
-) -> Checkpoint:
-    """Train for a fixed length, so that no held-out shape has to choose an epoch."""
-    with tempfile.TemporaryDirectory() as name:
-        root = Path(name)
-        for number, file in enumerate(files):
-            points = thinned_points(file.path, reader.up_of(file.path, None))
-            (folder := root / "shapes" / file.label / "train").mkdir(parents=True, exist_ok=True)
-            np.save(folder / f"{number}.npy", points)
-        write_checkpoint(root / "start.pth", start)
-
-        # The head is already fitted, and the high rate that a new one needs would undo that.
-        options = {"train_cfg.max_epochs": epochs, "optim_wrapper.paramwise_cfg.lr_mult.head": 1}
-        cfg = load_config(FINETUNING_CONFIG, options)
-        for stage in ("val", "test"):
-            drop_stage(cfg, stage)
-        pose, *rest = tested_dataset(start)["pipeline"]
-        data = cfg.train_dataloader.dataset
-        data.update(data_root=str(root / "shapes"), split="trainval", up_axis="y")
-        data.pipeline = [pose, *data.pipeline[1:], *rest]
-        cfg.model, cfg.default_hooks.checkpoint = ConfigDict(start["config"]["model"]), None
-        cfg.update(
-            work_dir=str(root / "run"), load_from=str(root / "start.pth"), precision=precision
-        )
-        trained = Runner.from_cfg(cfg).train()
-    return start | {"state_dict": {key: value.cpu() for key, value in trained.state_dict().items()}}

@@ -142,6 +142,7 @@ class Inferencer:
         inputs = pseudo_collate([prepared.inputs for prepared, _ in batch])
         with torch.no_grad():
             samples = self.model.val_step({"inputs": inputs, "data_samples": [s for _, s in batch]})
+        samples = [sample.cpu() for sample in samples]
         for (prepared, _), sample in zip(batch, samples, strict=True):
             shown = prepared.rows is None
             sample.points = (

@@ -30,6 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--auto-scale-lr", action="store_true", help="scale the rate with the samples in a step"
     )
     parser.add_argument("--no-validate", action="store_true", help="skip validation")
+    parser.add_argument(
+        "--final-fit",
+        action="store_true",
+        help="train on the training and validation splits, and keep the last epoch",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -41,6 +46,8 @@ def run(args: argparse.Namespace) -> None:
     set_load_from(cfg, args.load_from)
     if args.auto_scale_lr:
         cfg.merge_from_dict({"auto_scale_lr.enable": True})
+    if args.final_fit:
+        cfg.update(final_fit=True, select_on_test=False)
     if args.no_validate:
         drop_stage(cfg, "val")
     with open_runner(cfg, args) as runner:

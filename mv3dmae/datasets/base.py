@@ -19,6 +19,9 @@ from mv3dmae.structures.geometry import TO_Y_UP, UpAxis, normalize
 
 from .splits import SPLITS, Listing, Split, cut_split, keep_named, name_seed, repeat_rare
 from .transforms.packing import Results, keep_points, pack_inputs, run_pipeline, to_model_frame
+from .transforms.points import SamplePoints
+
+COUNTED_SHAPES = 16
 
 
 class ShapeDataset(Dataset[dict[str, Any]]):
@@ -114,6 +117,19 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         return {
             "points": read_points(self.copies[source]) if isinstance(source, Path) else source()
         }
+
+    def point_shortfall(self) -> tuple[SamplePoints, int] | None:
+        """Return a step that asks for more points than the clouds have, and the most they have.
+
+        Single sparse clouds are usual, so this looks at a few and takes the densest.
+        """
+        step = next((step for step in self.transforms if isinstance(step, SamplePoints)), None)
+        if step is None:
+            return None
+        spread = np.unique(np.linspace(0, len(self) - 1, COUNTED_SHAPES).astype(int))
+        most = max(len(self.read(index).get("points", ())) for index in spread)
+        most -= int(self.crop * most)
+        return (step, most) if 0 < most < step.num_points else None
 
     def missing(self, cause: str) -> InputError:
         """Make the error for data that is absent or laid out in another way."""

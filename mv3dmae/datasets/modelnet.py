@@ -1,5 +1,7 @@
-"""ModelNet40 and ModelNet10, in the three layouts in use."""
+"""ModelNet40 and ModelNet10, in the four layouts in use."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -7,6 +9,7 @@ import numpy as np
 
 from mv3dmae.errors import InputError
 from mv3dmae.fileio.cache import quick_copies
+from mv3dmae.fileio.pickles import pickled_arrays
 from mv3dmae.fileio.tables import read_table
 from mv3dmae.registry import DATASETS
 
@@ -29,6 +32,7 @@ MODELNET10 = (
     "toilet",
 )
 # fmt: on
+PACKED_SUFFIX = "_8192pts_fps.dat"
 
 
 @DATASETS.register_module()
@@ -43,6 +47,8 @@ class ModelNet(ShapeDataset):
     HELP = """Expected one of:
   resampled text  modelnet40_{train,test}.txt and CLASS/CLASS_0001.txt
                   (modelnet40_normal_resampled, linked from https://github.com/charlesq34/pointnet2)
+  Point-BERT's    modelnet40_{train,test}.txt and modelnet40_{train,test}_8192pts_fps.dat
+                  (linked from https://github.com/lulutang0608/Point-BERT/blob/master/DATASET.md)
   HDF5            ply_data_{train,test}*.h5
                   (modelnet40_ply_hdf5_2048, linked from https://github.com/charlesq34/pointnet)
   class folders   CLASS/{train,test}/FILE, meshes or clouds (https://modelnet.cs.princeton.edu)"""
@@ -56,7 +62,7 @@ class ModelNet(ShapeDataset):
     def list_shapes(self, split: Literal["train", "test"]) -> Listing:
         if not self.root.is_dir():
             raise self.missing("no such folder")
-        if any(self.root.glob("modelnet[14]0_t*.txt")):
+        if any(self.root.glob("modelnet[14]0_t*")):
             listing = self._list_resampled(split)
         elif any(self.root.glob("*.h5")):
             listing = self._list_hdf5(split)
@@ -71,7 +77,7 @@ class ModelNet(ShapeDataset):
         return listing
 
     def cache(self, files: list[Path]) -> list[Path]:
-        # Only the resampled text has normals.
+        # Of the layouts with a file for each shape, only the resampled text has normals.
         self.with_normals = self.normals and bool(files) and files[0].parents[1] == self.root
         return (
             quick_copies(files, read_table, columns=6)
@@ -81,24 +87,52 @@ class ModelNet(ShapeDataset):
 
     def read(self, index: int) -> Results:
         source = self.shapes[index].source
-        if not (self.with_normals and isinstance(source, Path)):
+        if not isinstance(source, Path):
+            table = source()
+        elif self.with_normals:
+            table = np.load(self.copies[source])
+        else:
             return super().read(index)
-        table = np.load(self.copies[source])
-        return {"points": table[:, :3], "normals": table[:, 3:6]}
+        if self.normals and table.shape[1] >= 6:
+            return {"points": table[:, :3], "normals": table[:, 3:6]}
+        return {"points": table[:, :3]}
 
     def _list_resampled(self, split: str) -> Listing:
-        path = self.root / f"modelnet{len(self.classes)}_{split}.txt"
-        if not path.exists():
-            path = self.root / f"modelnet40_{split}.txt"
-        shapes = []
-        for name in self.read_lines(path):
-            category = name.rpartition("_")[0]
+        """ModelNet10 has lists and packed files of its own, but can do with ModelNet40's."""
+        stems = [f"modelnet{count}_{split}" for count in (len(self.classes), 40)]
+        has_text = any(self.root.glob("*/*_[0-9]*.txt"))
+        suffix = ".txt" if has_text else PACKED_SUFFIX
+        stem = next((stem for stem in stems if (self.root / f"{stem}{suffix}").exists()), stems[1])
+        path = self.root / f"{stem}.txt"
+        names = self.read_lines(path)
+        categories = [name.rpartition("_")[0] for name in names]
+        for name, category in zip(names, categories, strict=True):
             if category not in MODELNET40:
                 raise InputError(f"{path}: '{name}' is not a ModelNet name like chair_0001.")
-            if category in self.classes:
-                source = self.root / category / f"{name}.txt"
-                shapes.append(Shape(f"{category}/{name}", self.classes.index(category), source))
+        sources: Sequence[Path | Callable[[], np.ndarray]]
+        if has_text:
+            sources = [self.root / c / f"{n}.txt" for c, n in zip(categories, names, strict=True)]
+        else:
+            sources = self._packed_clouds(self.root / f"{stem}{PACKED_SUFFIX}", categories)
+        shapes = [
+            Shape(f"{category}/{name}", self.classes.index(category), source)
+            for category, name, source in zip(categories, names, sources, strict=True)
+            if category in self.classes
+        ]
         return Listing(shapes, self.classes, "y")
+
+    def _packed_clouds(self, path: Path, categories: list[str]) -> list[Callable[[], np.ndarray]]:
+        """Return a reader for each cloud of Point-BERT's file, whose list has these classes."""
+        if not path.is_file():
+            raise self.missing(f"it has no CLASS/CLASS_0001.txt files, and no {path.name}")
+        # Through the cache, so that ranks and workers share one mapped copy of 2 GB.
+        (copy,) = quick_copies([path], read_packed_clouds)
+        labels = np.load(copy, mmap_mode="r")["label"].tolist()
+        # The file names no shape, so a list in another order would pair them wrongly.
+        pairs = set(zip(categories, labels, strict=False))
+        if len(labels) != len(categories) or not len(pairs) == len({*labels}) == len({*categories}):
+            raise InputError(f"{path}: its {len(labels)} labels do not follow the list beside it.")
+        return [partial(_packed_cloud, copy, index) for index in range(len(labels))]
 
     def _list_hdf5(self, split: str) -> Listing:
         names_file = self.root / "shape_names.txt"
@@ -111,3 +145,19 @@ class ModelNet(ShapeDataset):
             if stored[shape.label] in self.classes
         ]
         return Listing(shapes, self.classes, "y")
+
+
+def read_packed_clouds(path: Path) -> np.ndarray:
+    """Read Point-BERT's pickle as records (n,) of a `label` and a `cloud` (N, 3 or 6)."""
+    with pickled_arrays(path, "a list of clouds and a list of labels") as (clouds, labels):
+        size = np.shape(clouds[0])
+        records = np.empty(len(clouds), [("label", np.int64), ("cloud", np.float32, size)])
+        for record, cloud, label in zip(records, clouds, labels, strict=True):
+            if np.shape(cloud) != size or size[1] < 3 or not np.isfinite(cloud).all():
+                raise ValueError("the clouds are not finite 3D points of one size")
+            record["label"], record["cloud"] = np.ravel(label)[0], cloud
+    return records
+
+
+def _packed_cloud(copy: Path, index: int) -> np.ndarray:
+    return np.array(np.load(copy, mmap_mode="r")[index]["cloud"])

@@ -16,7 +16,8 @@ class PCN(ShapeDataset):
     """One partial scan of each shape, y up. Of a training shape's eight, its name picks one."""
 
     HELP = """Expected PCN.json and {train,val,test}/partial/SYNSET/ID/00.pcd
-(PCN, linked from https://github.com/yuxumin/PoinTr/blob/master/DATASET.md)."""
+(PCN, linked from https://github.com/yuxumin/PoinTr/blob/master/DATASET.md).
+The list is not in that download: copy data/PCN/PCN.json from PoinTr's repository."""
 
     def list_shapes(self, split: Literal["train", "test"]) -> Listing:
         path = self.root / "PCN.json"

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from mv3dmae.errors import check_choice
+from mv3dmae.errors import InputError, check_choice
 from mv3dmae.registry import DATASETS
 
 from .base import ShapeDataset
@@ -25,7 +25,7 @@ class ScanObjectNN(ShapeDataset):
     """Clouds of 2,048 points, y up.
 
     PB-T50-RS holds several perturbed copies of each scan and does not say which belong together,
-    so its `val` shares scans with `train` and scores above `test`.
+    so it has no `val`: any cut would validate on copies of the training scans.
 
     Args:
         variant: `OBJ-BG`, `OBJ-ONLY` or `PB-T50-RS`.
@@ -37,6 +37,11 @@ class ScanObjectNN(ShapeDataset):
 
     def __init__(self, *, variant: str = "OBJ-BG", **dataset: Any) -> None:
         check_choice("ScanObjectNN variant", variant, VARIANTS)
+        if variant == "PB-T50-RS" and dataset.get("split") == "val":
+            raise InputError(
+                "PB-T50-RS holds unmarked copies of each scan, so nothing can be held out of it. "
+                "Train with --final-fit, and give a linear SVM a single value in c_values."
+            )
         self.variant = variant
         super().__init__(**dataset)
 

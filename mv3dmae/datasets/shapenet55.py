@@ -13,7 +13,9 @@ class ShapeNet55(ShapeDataset):
     """Clouds of 8,192 points, y up. A class is named by its WordNet synset."""
 
     HELP = """Expected ShapeNet-55/{train,test}.txt, whose lines name shapenet_pc/SYNSET-ID.npy
-(ShapeNet55-34, linked from https://github.com/lulutang0608/Point-BERT/blob/master/DATASET.md)."""
+(ShapeNet55-34, linked from https://github.com/lulutang0608/Point-BERT/blob/master/DATASET.md).
+The two lists are not in that download: copy data/ShapeNet55-34/ShapeNet-55 from Point-BERT's
+repository."""
 
     def list_shapes(self, split: Literal["train", "test"]) -> Listing:
         lists = self.root / "ShapeNet-55"

@@ -13,8 +13,10 @@ from mv3dmae.errors import InputError, TrainingError, first_line
 from mv3dmae.fileio.atomic import atomic_write
 from mv3dmae.fileio.tensors import read_tensors
 
+from .migration import from_format_1
+
 FORMAT = "mv3dmae-checkpoint"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BEST_NAME = "best.pth"
 # What a checkpoint always holds. One that can be resumed has `training` too.
 FIELDS = {"state_dict": dict, "config": dict, "classes": list, "up_axis": str, "meta": dict}
@@ -50,21 +52,21 @@ def write_checkpoint(path: Path, content: Checkpoint) -> None:
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    """Open a checkpoint without running anything in it."""
+    """Open a checkpoint of any format so far, without running anything in it."""
     content = read_tensors(path)
     if content.get("format") != FORMAT:
         raise InputError(f"{path}: not an mv3dmae checkpoint. 2D weights go in model.pretrained.")
-    if content.get("format_version") != FORMAT_VERSION:
+    if content.get("format_version") not in (1, FORMAT_VERSION):
         raise InputError(
             f"{path}: has format version {content.get('format_version')}, and this release reads "
-            f"{FORMAT_VERSION}. Upgrade mv3dmae."
+            f"up to {FORMAT_VERSION}. Upgrade mv3dmae."
         )
     for field, kind in FIELDS.items():
         if not isinstance(content.get(field), kind):
             raise InputError(f"{path}: damaged, its '{field}' is missing or of the wrong type.")
     if not all(isinstance(value, torch.Tensor) for value in content["state_dict"].values()):
         raise InputError(f"{path}: damaged, its weights are not all tensors.")
-    return content
+    return from_format_1(content) if content["format_version"] == 1 else content
 
 
 def numbered_checkpoints(folder: Path, kind: str) -> dict[int, Path]:

@@ -10,8 +10,8 @@ from .validation import default_arguments
 
 # Arguments that change how a model trains or its output is used, but not what its weights compute.
 TRAINING_ONLY = (
-    *("pretrained", "new", "learn_positions", "learn_smoothing"),
-    *("drop_path_rate", "dropout", "head_dropout", "label_smoothing", "loss_weight"),
+    *("pretrained", "new", "learn_positions", "learn_smoothing", "sample_views"),
+    *("drop_path_rate", "dropout", "head_dropout", "label_smoothing", "loss_weight", "pixel_std"),
     *("overlap", "batch_size", "min_points", "nms_threshold", "min_objectness", "loss"),
 )
 

@@ -101,17 +101,18 @@ def _check_parents(cfg: Config, key: str) -> None:
             raise InputError(f"Cannot set {key}: {node!r} has no '{name}'.")
 
 
-def _all_datasets(node: Any) -> Iterator[Any]:
+def all_datasets(node: Any) -> Iterator[Any]:
+    """Find every data set that a config reads from a folder, the probes' and the teacher's too."""
     if isinstance(node, Mapping | Config):
         if "data_root" in node and "type" in node:
             yield node
         for value in node.values():
-            yield from _all_datasets(value)
+            yield from all_datasets(value)
 
 
 def _move_data(cfg: Config, folder: Path) -> None:
     main_roots = {dataset.get("data_root") for dataset in main_datasets(cfg).values()}
-    for dataset in {id(dataset): dataset for dataset in _all_datasets(cfg)}.values():
+    for dataset in {id(dataset): dataset for dataset in all_datasets(cfg)}.values():
         named = folder / Path(dataset["data_root"]).name
         if named.is_dir():
             dataset["data_root"] = str(named)

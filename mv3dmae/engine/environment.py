@@ -40,16 +40,17 @@ def init_distributed(launcher: str, *, backend: str | None = None, timeout: int 
     os.environ.setdefault("MASTER_PORT", "29500")
     if "MASTER_ADDR" not in os.environ:
         os.environ["MASTER_ADDR"] = _first_slurm_node() if launcher == "slurm" else "127.0.0.1"
-    if torch.cuda.is_available():
+    if on_gpu := torch.cuda.is_available():
         gpus = torch.cuda.device_count()
         if launcher == "pytorch" and local_rank >= gpus:
             raise InputError(f"This node has {gpus} GPUs; start one process for each, at most.")
         torch.cuda.set_device(local_rank % gpus)  # Slurm may show each rank only its own.
     dist.init_process_group(
-        backend or ("nccl" if torch.cuda.is_available() else "gloo"),
+        backend or ("nccl" if on_gpu else "gloo"),
         rank=rank,
         world_size=world_size,
         timeout=timedelta(seconds=timeout),
+        device_id=current_device() if on_gpu else None,
     )
 
 

@@ -48,6 +48,34 @@ def model_changes(model: BaseTask, config: dict[str, Any], checkpoint: Checkpoin
     ]
 
 
+def check_stages_match(
+    model: BaseTask, config: dict[str, Any], checkpoint: Checkpoint, source: object
+) -> None:
+    """Refuse to train on from weights that this model's settings would put to another use."""
+    saved = checkpoint["config"].get("model", {})
+    # Position tables are resized, so a trunk may go on at another resolution.
+    ignored = (*TRAINING_ONLY, "image_size")
+    changes = [
+        change
+        for part in model.inherited_parts
+        if part in saved
+        for change in differences(saved[part], config[part], f"model.{part}", MODELS, ignored)
+    ]
+    if "shape_encoder" in model.inherited_parts and "shape_encoder" in saved:
+        # Mv-Swin knows only the views that it was trained on.
+        renderers = (task.get("tokenizer", task).get("renderer") for task in (saved, config))
+        changes += differences(*renderers, "renderer", MODELS, TRAINING_ONLY)
+    if "backbone" in model.inherited_parts and "pretrained" in saved and config.get("pretrained"):
+        changes += differences(
+            saved["pretrained"], config["pretrained"], "model.pretrained", MODELS
+        )
+    if changes:
+        raise InputError(
+            f"{source} was trained with {', '.join(changes)}. Give this stage the same, or set "
+            "allow_model_changes=True."
+        )
+
+
 def start_from(
     model: BaseTask, checkpoint: Checkpoint, source: object, classes: Sequence[str]
 ) -> None:

@@ -41,6 +41,7 @@ class TrainLoop(EpochBasedTrainLoop):
         val_interval: int = 1,
     ) -> None:
         loader = build_loader(dataloader, train_seed=runner.seed, accumulate=runner.accumulate)
+        runner.check_point_count(loader)
         super().__init__(runner, loader, max_epochs, val_begin, val_interval)
         self.batches: Any = loader.batch_sampler
         # On a GPU a step's figures are read once the next is queued, so that it never runs dry.
@@ -116,14 +117,19 @@ class EvalLoop(BaseLoop):
         voting: dict[str, Any] | None = None,
         teacher_agreement: dict[str, Any] | None = None,
     ) -> None:
-        super().__init__(runner, build_loader(dataloader))
+        loader = build_loader(dataloader)
+        runner.check_point_count(loader)
+        super().__init__(runner, loader)
         self.evaluator = runner.build_evaluator(evaluator)
         self.evaluator.dataset_meta = self.dataloader.dataset.metainfo
         self.probes: list[SVMProbe | VotingProbe | AgreementProbe] = []
         if linear_svm is not None:
             options = {"dataset": dataloader["dataset"], **linear_svm}
             select_on_test = runner.cfg.get("select_on_test", False)
-            self.probes.append(SVMProbe(self.stage, select_on_test, **options))
+            probe = SVMProbe(self.stage, select_on_test, **options)
+            if "dataset" in linear_svm:
+                runner.check_point_count(next(iter(probe.loaders.values())))
+            self.probes.append(probe)
         if voting is not None:
             self.probes.append(VotingProbe(runner.task, dataloader, **voting))
         if teacher_agreement is not None:

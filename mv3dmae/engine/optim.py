@@ -12,7 +12,7 @@ from mv3dmae.errors import InputError, check_choice
 from mv3dmae.models.state import new_layer_prefixes, part_of
 from mv3dmae.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIM_WRAPPERS, PARAM_SCHEDULERS
 
-NO_DECAY = ("cls_token", "mask_token", "pos_embed", "smoothing")
+NO_DECAY = ("cls_token", "mask_token", "pos_embed")
 
 
 @OPTIM_WRAPPERS.register_module()
@@ -31,17 +31,17 @@ class QueuedOptimWrapper(OptimWrapper):
 
 @OPTIM_WRAPPER_CONSTRUCTORS.register_module()
 class LayerDecayConstructor(DefaultOptimWrapperConstructor):
-    """Groups for a ViT: no weight decay on norms, biases, tokens or the smoothing kernel.
+    """Groups for a ViT: no weight decay on norms, biases, tokens or positions.
 
-    `paramwise_cfg` takes `layer_decay`, the factor by which the rate falls with each 2D block from
-    the trunk's top down to the patch embedding, and `lr_mult`, a factor for each named top-level
+    `paramwise_cfg` takes `layer_decay`, the factor by which the rate falls with each block from
+    the trunk's top down to the tokenizer, and `lr_mult`, a factor for each named top-level
     part. `decay_all=True` spares nothing from weight decay.
 
-    Layer decay protects 2D weights. A layer that has none, such as group attention or an added
-    block, takes the full rate, and its presence changes no other layer's.
+    With `spare_new_layers=True`, layer decay only protects 2D weights. A layer that has none, such
+    as group attention or an added block, takes the full rate and changes no other layer's.
     """
 
-    OPTIONS = ("layer_decay", "lr_mult", "decay_all")
+    OPTIONS = ("layer_decay", "lr_mult", "decay_all", "spare_new_layers")
 
     def __init__(
         self, optim_wrapper_cfg: dict[str, Any], paramwise_cfg: dict[str, Any] | None = None
@@ -56,11 +56,12 @@ class LayerDecayConstructor(DefaultOptimWrapperConstructor):
         for part in factors:
             check_choice("part in lr_mult", part, dict(module.named_children()))
         trainable = {name: p for name, p in module.named_parameters() if p.requires_grad}
-        blocks = list(dict.fromkeys(filter(None, map(_block_of, trainable))))
-        new = new_layer_prefixes(module)
+        spared = new_layer_prefixes(module) if self.paramwise_cfg.get("spare_new_layers") else ()
+        decayed = dict.fromkeys(name for name in trainable if not f"{name}.".startswith(spared))
+        blocks = list(dict.fromkeys(filter(None, map(_block_of, decayed))))
         groups = defaultdict(list)
         for name, parameter in trainable.items():
-            if f"{name}.".startswith(new):
+            if name not in decayed:
                 below_top = 0
             elif block := _block_of(name):
                 below_top = len(blocks) - blocks.index(block)
@@ -76,7 +77,7 @@ class LayerDecayConstructor(DefaultOptimWrapperConstructor):
 
 
 def _block_of(name: str) -> str | None:
-    match = re.match(r"backbone\.blocks\.\d+", name)
+    match = re.match(r"backbone\.(added_)?blocks\.\d+", name)
     return match[0] if match else None
 
 

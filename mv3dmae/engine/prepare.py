@@ -13,7 +13,7 @@ from mv3dmae.errors import InputError
 from mv3dmae.registry import DATASETS, MODELS
 
 from .checkpoint import to_plain
-from .config import STAGES, main_datasets, stage_keys
+from .config import STAGES, drop_stage, main_datasets, stage_keys
 from .validation import validate_config
 
 
@@ -22,6 +22,8 @@ def prepare_config(cfg: Config) -> Config:
     cfg = copy.deepcopy(cfg)
     cfg.setdefault("default_scope", "mv3dmae")
     validate_config(cfg.to_dict())
+    if _is_final_fit(cfg):
+        drop_stage(cfg, "val")
     for stage in STAGES:
         _complete_stage(cfg, stage)
     _apply_protocol(cfg)
@@ -68,6 +70,11 @@ def reads_test_file(dataset: Mapping[str, Any]) -> bool:
     return dataset.get("test_file", SUNRGBD_TEST_FILE) in dataset.get("train_files", ())
 
 
+def _is_final_fit(cfg: Config) -> bool:
+    """`select_on_test` also trains on all the training data, but goes on choosing an epoch."""
+    return bool(cfg.get("final_fit")) and not cfg.get("select_on_test")
+
+
 def _complete_stage(cfg: Config, stage: str) -> None:
     keys = stage_keys(stage)
     unset = [key for key in keys if cfg.get(key) is None]
@@ -95,6 +102,10 @@ def _apply_protocol(cfg: Config) -> None:
         raise InputError("train_dataloader reads the test split.")
     if train and (test := datasets.get("test")) and test.split == "test" and reads_test_file(train):
         raise InputError("train_files holds the test file; score it as split='trainval'.")
+    if train and _is_final_fit(cfg):
+        if reads_test_file(train):
+            raise InputError("final_fit never reads the test split, and train_files holds it.")
+        train.split = "trainval"
     if not (train and val):
         return
     if cfg.get("select_on_test"):

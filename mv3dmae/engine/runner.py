@@ -1,6 +1,7 @@
 """mmengine's Runner, with safe checkpoints, CPU ranks and a record of each result."""
 
 import copy
+import inspect
 from collections import Counter
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from mmengine.hooks import Hook
 from mmengine.model import MMDistributedDataParallel
 from torch import nn
 
+from mv3dmae.datasets.base import ShapeDataset
 from mv3dmae.errors import InputError, TrainingError, suggest
 from mv3dmae.fileio.atomic import write_json
 from mv3dmae.models import BaseTask, Embedder
@@ -23,8 +25,10 @@ from mv3dmae.models.state import part_of
 from mv3dmae.ops.routes import has_triton
 
 from .checkpoint import find_checkpoint, read_checkpoint, to_plain, write_checkpoint
+from .data import ShapeLoader
 from .environment import current_device, init_distributed, reuse_freed_memory, versions
-from .hand_over import load_whole, model_changes, read_earlier_stage, start_from
+from .gpu_support import require_usable_gpu
+from .hand_over import check_stages_match, load_whole, model_changes, read_earlier_stage, start_from
 from .optim import QueuedOptimWrapper
 from .prepare import check_held_out_photos, prepare_config, reads_test_file
 from .resume import resume_run, resume_source, sole_use, training_state
@@ -74,6 +78,7 @@ class Runner(mmengine.runner.Runner):
         return self.train_dataloader.dataset.metainfo
 
     def setup_env(self, env_cfg: dict[str, Any]) -> None:
+        require_usable_gpu()
         if self.distributed and not is_distributed():
             init_distributed(self.launcher, **env_cfg.get("dist_cfg", {}))
         if current_device().type == "cpu":
@@ -94,11 +99,15 @@ class Runner(mmengine.runner.Runner):
             return model
         if self.cfg.get("sync_bn") and device.type == "cuda":  # torch has none for CPUs.
             model = nn.SyncBatchNorm.convert_sync_batchnorm(model)
+        # Each rank keeps its own buffers until a validation. torch 2.11 has only the older name.
+        options = inspect.signature(nn.parallel.DistributedDataParallel).parameters
+        sync = "forward_sync_buffers" if "forward_sync_buffers" in options else "broadcast_buffers"
         return MMDistributedDataParallel(
             module=model,
             device_ids=[device.index] if device.type == "cuda" else None,
-            broadcast_buffers=False,
+            gradient_as_bucket_view=True,
             find_unused_parameters=self.cfg.get("find_unused_parameters", False),
+            **{sync: False},
         )
 
     @staticmethod
@@ -128,12 +137,21 @@ class Runner(mmengine.runner.Runner):
 
     def scale_lr(self, optim_wrapper: Any, auto_scale_lr: dict[str, Any] | None = None) -> None:
         """Scale by the samples in an optimiser step; mmengine leaves out accumulation."""
-        if auto_scale_lr and auto_scale_lr.get("enable"):
-            samples = self.train_loop.batches.batch_size * self.world_size * self.accumulate
-            ratio = samples / auto_scale_lr["base_batch_size"]
+        if not auto_scale_lr:
+            return
+        samples = self.train_loop.batches.batch_size * self.world_size * self.accumulate
+        intended = auto_scale_lr["base_batch_size"]
+        if auto_scale_lr.get("enable"):
+            ratio = samples / intended
             self.logger.info(f"{samples} samples a step: learning rates are scaled by {ratio:g}.")
             for group in optim_wrapper.param_groups:
                 group["lr"] *= ratio
+        elif samples != intended:
+            self.logger.warning(
+                f"A step takes {samples} samples, and this config's rates are for {intended}. Make "
+                f"train_dataloader.batch_size x {self.world_size} ranks x "
+                f"optim_wrapper.accumulative_counts {intended}, or pass --auto-scale-lr."
+            )
 
     def train(self) -> nn.Module:
         """Train, from `resume` if there is one, else from `load_from` and the 2D weights."""
@@ -187,6 +205,8 @@ class Runner(mmengine.runner.Runner):
         if self.cfg.get("resume") and "training" in checkpoint and Path(self._load_from).is_file():
             self.logger.warning(f"Taking only weights. To continue that run, use --resume {path}.")
         start_from(self.task, checkpoint, path, self.dataset_meta["classes"])
+        if not self.cfg.get("allow_model_changes"):
+            check_stages_match(self.task, self.cfg.model, checkpoint, path)
         self.test_split_seen |= checkpoint["meta"].get("test_split_seen", False)
 
     def test(self) -> dict[str, float]:
@@ -230,6 +250,21 @@ class Runner(mmengine.runner.Runner):
             raise InputError(f"Testing a {type(self.task).__name__} needs a checkpoint.")
         self.task.eval()
 
+    def check_point_count(self, loader: ShapeLoader) -> None:
+        """Refuse a data set whose clouds are sparser than its pipeline asks for."""
+        dataset = loader.dataset.dataset
+        shortfall = dataset.point_shortfall() if isinstance(dataset, ShapeDataset) else None
+        if shortfall is None:
+            return
+        step, found = shortfall
+        cause = f"The clouds in {dataset.root} have {found} points, not {step.num_points}."
+        if not (step.repeat or self.cfg.get("allow_fewer_points")):
+            raise InputError(
+                f"{cause} Density changes the result. Use a denser copy, or train and test with "
+                "--cfg-options allow_fewer_points=True."
+            )
+        self.logger.warning(cause)
+
     def _check_classes(self, classes: list[str], loader: Any, source: object) -> None:
         theirs = loader.dataset.metainfo["classes"]
         if classes != theirs:
@@ -251,6 +286,7 @@ class Runner(mmengine.runner.Runner):
             "epoch": step // self.steps_per_epoch,
             "seed": self.seed,
             "precision": self.task.precision,
+            "trained_on": self.cfg.train_dataloader.dataset.split,
             "test_split_seen": self.test_split_seen,
             "gltf_up": self.dataset_meta.get("gltf_up", "y"),
             "part_names": self.dataset_meta.get("part_names"),

@@ -22,7 +22,7 @@ class SVMProbe:
         stage, select_on_test: Filled in by the loop. They choose the splits.
         dataset: Config of the data set, without `split`.
         batch_size, num_workers: For computing the features.
-        c_values: Candidates for C.
+        c_values: Candidates for C. With only one, a test needs no validation split.
         standardize: Scale each feature to unit variance; the paper does not.
     """
 
@@ -39,7 +39,7 @@ class SVMProbe:
     ) -> None:
         if not isinstance(c_values, list | tuple) or min(c_values, default=0) <= 0:
             raise InputError(f"c_values must be a list of positive numbers, not {c_values}.")
-        if select_on_test:
+        if select_on_test or (stage == "test" and len(c_values) == 1):
             splits = ["trainval", "test"]
         else:
             splits = ["train", "val", "test"] if stage == "test" else ["train", "val"]

@@ -28,7 +28,8 @@ def build_teacher(model: BaseTask, weights: str | None) -> Teacher:
 
 
 def _photos(model: BaseTask, batch: dict[str, Any]) -> Tensor:
-    images = torch.stack(batch["inputs"]["images"])
+    images = batch["inputs"]["images"]  # A list, or stacked already by a loader's worker.
+    images = images if isinstance(images, Tensor) else torch.stack(images)
     return to_device(images, model.data_preprocessor.device)
 
 

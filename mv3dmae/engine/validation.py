@@ -70,6 +70,7 @@ TOP_LEVEL_KEYS = (
     *("default_scope", "work_dir", "experiment_name", "load_from", "resume", "launcher"),
     *("precision", "select_on_test", "sync_bn", "activation_checkpointing"),
     *("find_unused_parameters", "allow_model_changes", "teacher", "compile"),
+    *("final_fit", "allow_fewer_points"),
 )
 # Keys that mmengine takes out before it calls the constructor.
 HANDLED_BY_RUNNER = {

@@ -10,7 +10,8 @@ from mv3dmae.errors import InputError
 
 from .metrics import accuracies
 
-C_VALUES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
+# Wide enough for standardised features, and for MAE's unscaled ones, whose variances sum to 2.
+C_VALUES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0, 100.0, 1000.0)
 # The most training shapes whose inner products are held at once: 3.2 GB.
 MAX_GRAM_SHAPES = 20_000
 

@@ -2,10 +2,13 @@
 
 import math
 
+import torch
 from timm.layers import resample_abs_pos_embed
 from torch import Tensor, nn
 
 from mv3dmae.errors import InputError
+
+from .images import sincos_positions
 
 State = dict[str, Tensor]
 MAX_LISTED_KEYS = 20
@@ -58,6 +61,12 @@ def _resize_positions(table: Tensor, like: Tensor) -> Tensor:
     if table.shape[:2] != (1, old_side**2):
         return table  # Not a grid; the comparison of shapes reports it.
     side = math.isqrt(like.shape[1])
+    dims = table.shape[2]
+    if side < old_side and dims % 4 == 0:
+        fixed = sincos_positions(old_side, dims)
+        # Shrinking would blur away the short waves by which MAE tells neighbours apart.
+        if torch.allclose(table.float().cpu(), fixed, atol=1e-4):
+            return sincos_positions(side, dims)
     return resample_abs_pos_embed(table, [side, side], [old_side, old_side], num_prefix_tokens=0)
 
 

@@ -17,6 +17,8 @@ from torch import Tensor
 from .lanes import exp2, lanes, narrow, rank, runs_lanes, unrank, widen
 
 SCORES_PER_THREAD = 2**19
+# torch's CUDA kernels put the sequences on an axis of the launch grid, which ends here.
+MAX_CUDA_SEQUENCES = 65_535
 LOG2_E = np.float32(1 / np.log(2))
 
 
@@ -37,6 +39,10 @@ def fused_attention(
     query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None, dropout: float = 0.0
 ) -> Tensor:
     """The same, in torch's own kernel."""
+    if query.is_cuda and len(query) > MAX_CUDA_SEQUENCES:
+        windows = 1 if bias is None else len(bias)
+        runs = (x.split(MAX_CUDA_SEQUENCES // windows * windows) for x in (query, key, value))
+        return torch.cat([fused_attention(*run, bias, dropout) for run in zip(*runs, strict=True)])
     if bias is not None:
         bias = bias.to(query.dtype)[:, None]
         bias = bias.repeat(query.shape[0] // len(bias), 1, 1, 1) if len(bias) > 1 else bias

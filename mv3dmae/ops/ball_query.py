@@ -5,7 +5,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .neighbours import check_clouds, squared_distances
+from .distances import first_within
+from .neighbours import check_clouds
 from .routes import gpu_kernels, index_operator
 from .threads import run_sliced
 
@@ -38,14 +39,7 @@ def _fill_up(index: Tensor, count: int) -> Tensor:
 
 
 def _search_dense(queries: Tensor, points: Tensor, limit: float, k: int) -> Tensor:
-    count, found = points.shape[1], []
-    order = torch.arange(count, dtype=torch.int32, device=points.device)
-    for squared in squared_distances(queries, points):
-        found.append(order.where(squared < limit, count).topk(min(k, count), largest=False).values)
-    index = torch.nn.functional.pad(
-        torch.cat(found, dim=1).long(), (0, max(k - count, 0)), value=count
-    )
-    return _fill_up(index, count)
+    return _fill_up(first_within(queries, points, limit, k), points.shape[1])
 
 
 def _search_scan(queries: Tensor, points: Tensor, limit: float, k: int) -> Tensor:

@@ -4,7 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .neighbours import gather_points, knn
+from .distances import gather_points
+from .neighbours import knn
 from .routes import runs_kernels
 
 

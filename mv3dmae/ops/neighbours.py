@@ -1,7 +1,5 @@
 """Nearest neighbours."""
 
-from collections.abc import Iterator
-
 import numba
 import numpy as np
 import torch
@@ -9,26 +7,18 @@ from scipy.spatial import KDTree
 from torch import Tensor
 
 from .buckets import find_nearest
+from .distances import gather_points, squared_distances
 from .routes import gpu_kernels, index_operator
 from .threads import run_sliced
 
 # The Triton kernel keeps its candidates in registers.
 MAX_KERNEL_NEIGHBOURS = 128
-# The most pairwise distances that torch's own operations hold at once: 256 MB.
-MAX_PAIRS = 2**26
 # On a CPU, scanning up to this many points beats building and walking a tree.
 MAX_SCANNED_POINTS = 4096
 MAX_BUCKETED_POINTS = 2**16
 # The scan's direction is oblique, because walls and floors lie across the axes.
 SWEEP = np.array([6, 6.5, 7]) / np.linalg.norm([6, 6.5, 7])
 SWEEP_RUN = 32
-
-
-def gather_points(values: Tensor, index: Tensor) -> Tensor:
-    """Pick rows of `values` (B, N, C) by `index` (B, ...), giving (B, ..., C)."""
-    starts = torch.arange(values.shape[0], device=index.device)[:, None] * values.shape[1]
-    rows = values.flatten(0, 1).index_select(0, (index.flatten(1) + starts).flatten())
-    return rows.view(*index.shape, values.shape[2])
 
 
 def check_clouds(queries: Tensor, points: Tensor, k: int) -> None:
@@ -150,22 +140,6 @@ def _search_dense(queries: Tensor, points: Tensor, k: int) -> Tensor:
         for squared in squared_distances(queries, points)
     ]
     return torch.cat(found, dim=1)
-
-
-def squared_distances(queries: Tensor, points: Tensor) -> Iterator[Tensor]:
-    """Yield the matrix (B, M, N) in runs of rows that hold at most `MAX_PAIRS` values."""
-    # An exported graph's batch size is free, and so may be its number of points.
-    clouds = 1 if torch.compiler.is_exporting() else len(points)
-    free = torch.compiler.is_exporting() and isinstance(points.shape[1], torch.SymInt)
-    rows = queries.shape[1] if free else max(1, MAX_PAIRS // (clouds * points.shape[1]))
-    # Differences, not a matrix product: autocast, TF32 and cancellation would all blur that.
-    columns = points.transpose(1, 2)[:, :, None].unbind(1)
-    for chunk in queries.split(rows, dim=1):
-        squared = (chunk[..., :1] - columns[0]).square_()
-        for axis in range(1, len(columns)):
-            offset = chunk[..., axis, None] - columns[axis]
-            squared.addcmul_(offset, offset)
-        yield squared
 
 
 @index_operator("knn", exported=_search_dense)

@@ -16,6 +16,12 @@ from torch import Tensor
 Search = Callable[..., Tensor]
 
 
+@torch.compiler.assume_constant_result
+def is_exporting() -> bool:
+    """Ask outside the trace, because torch 2.11's Dynamo answers yes in any compiled graph."""
+    return torch.compiler.is_exporting()
+
+
 def index_operator(name: str, exported: Search) -> Callable[[Search], Search]:
     """Make a search one node of a compiled graph, and `exported` in an exported one.
 
@@ -32,7 +38,7 @@ def index_operator(name: str, exported: Search) -> Callable[[Search], Search]:
             return first.new_empty(*rows, rest[-1], dtype=torch.long)
 
         def route(*arguments: Any) -> Tensor:
-            if torch.compiler.is_exporting():
+            if is_exporting():
                 return exported(*arguments)
             return (operator if torch.compiler.is_compiling() else search)(*arguments)
 
@@ -55,6 +61,8 @@ def gpu_kernels(tensor: Tensor) -> Any:
 @cache
 def has_triton() -> bool:
     """Triton builds its launcher on first use, for which it needs a C compiler and Python.h."""
+    if os.environ.get("MV3DMAE_TRITON") == "0":
+        return False
     compiler = os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang")
     header = Path(sysconfig.get_path("include"), "Python.h")
     recent = torch.cuda.is_available() and torch.cuda.get_device_capability() >= (8, 0)

@@ -8,12 +8,15 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from .kernel_checks import are_farthest, are_first_in_ball, are_nearest, checked_by
+
 QUERY_BLOCK, POINT_BLOCK = 32, 128
 MAX_SAMPLE_BLOCK = 8192
 # Above every key of a real point, with room to number the slots.
 NO_KEY = tl.constexpr(2**63 - 2**31)
 
 
+@checked_by(are_farthest)
 def sample_farthest(points: Tensor, k: int) -> Tensor:
     """Return indices (B, k) of finite points (B, N, 3), with k at most N."""
     clouds, count, _ = points.shape
@@ -27,6 +30,7 @@ def sample_farthest(points: Tensor, k: int) -> Tensor:
     return index
 
 
+@checked_by(are_nearest)
 def search_nearest(queries: Tensor, points: Tensor, k: int) -> Tensor:
     """Return the `k` nearest (B, M, k) of finite points (B, N, 3), with k at most N."""
     keys = queries.new_empty(*queries.shape[:2], k, dtype=torch.long)
@@ -34,6 +38,7 @@ def search_nearest(queries: Tensor, points: Tensor, k: int) -> Tensor:
     return (keys if k == 1 else keys.sort().values) & 0xFFFFFFFF
 
 
+@checked_by(are_first_in_ball)
 def search_ball(queries: Tensor, points: Tensor, limit: float, k: int) -> Tensor:
     """Return the first `k` (B, M, k) within a squared distance, and N where there are no more."""
     index = queries.new_full((*queries.shape[:2], k), points.shape[1], dtype=torch.long)

@@ -1,5 +1,5 @@
 _base_ = [
-    "../../configs/_base_/schedules/finetune.py",
+    "../../configs/_base_/schedules/cosine.py",
     "../../configs/_base_/default_runtime.py",
 ]
 custom_imports = dict(imports=["spatial_cells"])

@@ -162,7 +162,9 @@ def test_sweep_chains_stages_by_seed_and_skips_what_is_finished(monkeypatch):
     assert len(launched) == 6
     results = [read_json(f"sweep/second/seed_{seed}/result_test.json") for seed in (0, 1)]
     assert [result["seed"] for result in results] == [0, 1]
-    assert torch.load("sweep/second/seed_1/best.pth")["config"]["load_from"] == "sweep/first/seed_1"
+    assert (
+        torch.load("sweep/second/seed_1/epoch_1.pth")["config"]["load_from"] == "sweep/first/seed_1"
+    )
     values = [result["metrics"]["chamfer"] for result in results]
     cell = f"{statistics.mean(values):.4g} ± {statistics.stdev(values):.2g}"
     assert f"| `second` | 2 | {cell} |" in Path("sweep/table.md").read_text()
@@ -176,3 +178,34 @@ def test_sweep_chains_stages_by_seed_and_skips_what_is_finished(monkeypatch):
     shutil.rmtree("sweep/first/seed_1")  # Retraining it makes the second stage's result stale.
     with pytest.raises(SystemExit, match="second/seed_1 was run with other"):
         command(*arguments, "--seeds", 0, 1)
+
+
+def test_separate_sweeps_and_runs_find_each_others_stages(monkeypatch):
+    launched = []
+    monkeypatch.setattr(
+        "mv3dmae.cli.sweep._launch", lambda _, words: launched.append(words[0]) or command(*words)
+    )
+    stages = {
+        "first": (SWIN, None),
+        "second": (MAE, "work_dirs/first"),
+        "third": (CLASSIFIER, "work_dirs/second"),
+    }
+    for name, (config, start) in stages.items():
+        write_config(config, {"work_dir": f"work_dirs/{name}", "load_from": start}, f"{name}.py")
+
+    def start_of(folder):
+        return torch.load(f"work_dirs/{folder}/epoch_1.pth")["config"]["load_from"]
+
+    command("sweep", "first.py")
+    assert launched == ["train", "test"]
+    command("train", "second.py")
+    trained = Path("work_dirs/second/epoch_1.pth").stat().st_mtime_ns
+    command("sweep", "second.py", "third.py")
+    assert Path("work_dirs/second/epoch_1.pth").stat().st_mtime_ns == trained
+    assert (start_of("second"), start_of("third")) == ("work_dirs/first", "work_dirs/second")
+    assert "| `third` | 1 |" in Path("work_dirs/sweep/table.md").read_text()
+
+    command("sweep", "second.py", "--seeds", 1)
+    command("sweep", "third.py", "--seeds", 1, 2)
+    assert start_of("sweep/third/seed_1") == "work_dirs/sweep/second/seed_1"
+    assert start_of("sweep/third/seed_2") == "work_dirs/second"

@@ -10,12 +10,18 @@ import numpy as np
 import pytest
 import trimesh
 
+from mv3dmae.datasets import SamplePoints
 from mv3dmae.datasets.modelnet import MODELNET10, MODELNET40
 from mv3dmae.errors import InputError
 from mv3dmae.fileio import cache
 from mv3dmae.registry import DATASETS
 
-MODELNET_LAYOUTS = [layouts.modelnet_text, layouts.modelnet_hdf5, layouts.modelnet_folders]
+MODELNET_LAYOUTS = [
+    layouts.modelnet_text,
+    layouts.modelnet_packed,
+    layouts.modelnet_hdf5,
+    layouts.modelnet_folders,
+]
 
 
 def build(kind, root="shapes", **options):
@@ -208,3 +214,46 @@ def test_many_files_are_parsed_in_parallel(monkeypatch):
     monkeypatch.setattr(cache, "MIN_PARALLEL_FILES", 2)
     layouts.write(layouts.modelnet_text)
     assert_holds(build("ModelNet", split="test")[39], 39, 3)
+
+
+def test_point_berts_modelnet_has_normals_and_runs_no_code():
+    root = Path(layouts.write(layouts.modelnet_packed))
+    points = build("ModelNet", split="test", normals=True)[5]["inputs"]["points"]
+    assert points.shape == (24, 6) and (points[:, 3:] == 1).all()
+    packed, listing = root / "modelnet40_test_8192pts_fps.dat", root / "modelnet40_test.txt"
+    listing.write_text("\n".join(listing.read_text().split()[:-1]))
+    with pytest.raises(InputError, match="40 labels do not follow the list"):
+        build("ModelNet", split="test")
+
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, ("ran",)
+
+    packed.write_bytes(pickle.dumps([[Trap()], [0]]))
+    with pytest.raises(InputError, match="mkdir, which is not an array"):
+        build("ModelNet", split="test")
+    assert not Path("ran").exists()
+    packed.unlink()
+    with pytest.raises(InputError, match=f"no {packed.name}"):
+        build("ModelNet", split="test")
+    listing = root / "modelnet40_train.txt"
+    first, *rest = listing.read_text().split()
+    listing.write_text("\n".join([*rest, first]))
+    with pytest.raises(InputError, match="do not follow the list"):
+        build("ModelNet", split="train")
+
+
+@pytest.mark.parametrize(("kind", "project"), [("ShapeNet55", "Point-BERT"), ("PCN", "PoinTr")])
+def test_a_missing_list_is_traced_to_its_repository(kind, project):
+    with pytest.raises(InputError, match=rf"not in that download: .* from {project}'s\srepository"):
+        build(kind)
+
+
+def test_farthest_sampling_takes_the_first_points_of_a_cloud_in_that_order():
+    cloud, order = np.random.default_rng(0).random((200, 3)), [0]
+    gaps = np.linalg.norm(cloud[:, None] - cloud, axis=2)
+    while len(order) < 100:
+        order.append(gaps[order].min(0).argmax())
+    sample = SamplePoints(num_points=30, farthest=True)
+    for stored in (cloud, cloud[order]):
+        np.testing.assert_array_equal(sample({"points": stored})["points"], cloud[order[:30]])

@@ -23,6 +23,7 @@ from tiny import (
 )
 
 from mv3dmae.apis import Inferencer
+from mv3dmae.engine import Runner
 from mv3dmae.errors import InputError
 from mv3dmae.registry import DATASETS
 
@@ -42,7 +43,7 @@ def part(path, name):
 def test_one_file_is_enough_to_predict(capsys):
     run = train(CLASSIFIER, on_data("ModelNet", layouts.modelnet_folders, num_classes=10))
     stored = torch.load("run/epoch_1.pth", weights_only=True)
-    assert (stored["format_version"], stored["up_axis"], stored["classes"][1]) == (1, "z", "bed")
+    assert (stored["format_version"], stored["up_axis"], stored["classes"][1]) == (2, "z", "bed")
     assert stored["config"]["model"]["head"]["num_classes"] == 10
     expected = run.task.eval().val_step(next(iter(run.test_dataloader)))[1]
 
@@ -82,18 +83,20 @@ def test_a_format_1_checkpoint_still_opens():
 def test_the_stages_hand_over_their_parts():
     train(SWIN, {"work_dir": "swin"})
     train(MAE, {"work_dir": "mae", "load_from": "swin"})
-    torch.testing.assert_close(*(part(f"{d}/best.pth", "shape_encoder") for d in ("swin", "mae")))
+    torch.testing.assert_close(
+        *(part(f"{d}/epoch_1.pth", "shape_encoder") for d in ("swin", "mae"))
+    )
     before, after = (
-        weights(f"{d}/best.pth")["point_decoder.mlp.0.weight"] for d in ("swin", "mae")
+        weights(f"{d}/epoch_1.pth")["point_decoder.mlp.0.weight"] for d in ("swin", "mae")
     )
     assert 0 < (after - before).abs().max() < 0.01
     train(CLASSIFIER, {**FROZEN, "load_from": "mae"})
     for name in ("tokenizer", "backbone"):
-        torch.testing.assert_close(part("run/best.pth", name), part("mae/best.pth", name))
+        torch.testing.assert_close(part("run/best.pth", name), part("mae/epoch_1.pth", name))
     frozen = runner(EMBEDDER, {"load_from": "mae"})
     frozen.test()
     loaded = {key: value for key, value in frozen.task.state_dict().items() if "backbone" in key}
-    torch.testing.assert_close(loaded, part("mae/best.pth", "backbone"))
+    torch.testing.assert_close(loaded, part("mae/epoch_1.pth", "backbone"))
 
     with pytest.raises(InputError, match="has no backbone, tokenizer"):
         train(CLASSIFIER, {"work_dir": "wrong", "load_from": "swin"})
@@ -138,7 +141,7 @@ def test_an_svm_config_tests_its_own_load_from():
 def test_other_classes_reset_the_head_and_say_so(capfd):
     train(CLASSIFIER, {"work_dir": "six"})
     train(CLASSIFIER, {**FROZEN, "work_dir": "same", "load_from": "six"})
-    torch.testing.assert_close(part("same/best.pth", "head"), part("six/best.pth", "head"))
+    torch.testing.assert_close(*(part(f"{d}/best.pth", "head.linear") for d in ("same", "six")))
     assert "head is reset" not in capfd.readouterr().out
     ten = on_data("ModelNet", layouts.modelnet_hdf5, num_classes=10)
     train(CLASSIFIER, {**FROZEN, **ten, "load_from": "six"})
@@ -199,10 +202,29 @@ def test_a_strangers_checkpoint_runs_no_code(change, monkeypatch):
         (lambda path: path.write_text("<html>Not found</html>"), "not a PyTorch file"),
         (lambda path: torch.save([1], path), "holds a list"),
         (lambda path: torch.save(weights(FORMAT_1), path), "not an mv3dmae checkpoint"),
-        (lambda path: torch.save({**torch.load(FORMAT_1), "format_version": 2}, path), "Upgrade"),
+        (lambda path: torch.save({**torch.load(FORMAT_1), "format_version": 3}, path), "Upgrade"),
     ],
 )
 def test_a_wrong_file_gives_a_one_line_cause(write, cause):
     write(Path("model.pth"))
     with pytest.raises(SystemExit, match=rf"^error: model\.pth: .*{cause}.*\Z"):
         command("publish-model", "model.pth", "out.pth")
+
+
+def test_a_format_1_run_keeps_its_own_kernel_and_resumes():
+    """Release 0.1.0 trained it for one epoch, at a rate that left the kernel far from a blur."""
+    path = FORMAT_1.with_name("run_format_1.ckpt")
+    stored = torch.load(path, weights_only=True)
+    kernel = stored["state_dict"]["tokenizer.renderer.smoothing"]
+    assert stored["format_version"] == 1 and (kernel - kernel.T).abs().max() > 0.01
+    inferencer = Inferencer(path, precision="fp32")
+    assert inferencer.model.tokenizer.renderer.kernel().equal(kernel)
+    expected = np.load(path.with_name("run_format_1_scores.npy"))
+    np.testing.assert_allclose(inferencer(layouts.cloud(1, 1))[0].pred_score, expected, atol=1e-5)
+
+    config = stored["config"] | {"resume": str(path), "work_dir": "run", "allow_fewer_points": True}
+    config["train_cfg"] = config["train_cfg"] | {"max_epochs": 2}
+    Runner.from_cfg(config).train()
+    moments = torch.load("run/epoch_2.pth")["training"]["optimizer"]["state"].values()
+    steps = sorted(int(entry["step"]) for entry in moments)
+    assert steps == [3] + [6] * (len(stored["training"]["optimizer"]["state"]) - 1)

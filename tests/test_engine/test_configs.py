@@ -105,7 +105,7 @@ def test_each_task_trains_and_tests_on_each_layout(name, layout):
     assert any((value != before[key]).any() for key, value in run.task.state_dict().items())
     cfg.load_from = "run"
     metrics = Runner.from_cfg(cfg).test()
-    assert cfg.default_hooks.checkpoint.save_best in metrics
+    assert cfg.default_hooks.checkpoint.get("save_best", "svm/accuracy") in metrics
     assert all(0 <= value <= 100 for value in metrics.values())
 
 

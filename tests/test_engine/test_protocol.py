@@ -21,7 +21,7 @@ def shapes_read(monkeypatch):
 
 @pytest.mark.parametrize("name", [MAE, CLASSIFIER])
 def test_training_and_its_svm_never_read_a_test_shape(name, shapes_read):
-    train(name)
+    train(name, {"default_hooks.checkpoint.save_best": "auto"})
     assert len(set(shapes_read)) == 24
     assert not any("test" in shape for shape in shapes_read)
     result = read_json("run/result_val.json")
@@ -148,7 +148,7 @@ def test_layer_decay_groups():
         "backbone.blocks.0.mlp.fc1.bias": (0.25, 0),
         "backbone.cls_token": (0.125, 0),
         "tokenizer.patch_embed.weight": (0.125, 0.05),
-        "tokenizer.renderer.smoothing": (0.125, 0),
+        "tokenizer.renderer.smoothing_width": (0.125, 0),
     }
     assert {name: settings[model.get_parameter(name)] for name in expected} == expected
     assert len(settings) == len(list(model.parameters()))

@@ -84,7 +84,7 @@ def test_kill_9_during_a_save_and_at_random_moments():
         process.kill()
         process.wait()
         for path in Path("run").glob("*.pth"):
-            assert torch.load(path, weights_only=True)["format_version"] == 1
+            assert torch.load(path, weights_only=True)["format_version"] == 2
     assert_resumes_to_the_unbroken_run(config, "epoch_12.pth")
 
 

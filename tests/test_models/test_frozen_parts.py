@@ -195,3 +195,31 @@ def test_coloured_views_are_refused_where_they_would_be_misread():
         narrow().tokenizer({"points": tiny.clouds(1)}, locate_points=True)
     with pytest.raises(InputError, match="clouds of one length"):
         narrow()({"points": tiny.clouds(2, 64), "counts": [64, 50]})
+
+
+@torch.no_grad()
+def test_sampled_views_average_to_the_feature_of_all_views():
+    model = tiny.build("own_classes", {"model.neck.geometry": 0})
+    cloud = tiny.clouds(1)
+    tokens = model.tokenizer({"points": cloud})
+    model.tokenizer.train()
+    sampled = model.tokenizer({"points": cloud.expand(100, -1, -1)})
+    # Each sampled view is one of its own group's, inverted alike, and every camera is drawn.
+    gaps = torch.cdist(sampled.features.flatten(2), tokens.features.flatten(2), p=1)
+    cameras = gaps.argmin(2)
+    assert gaps.amin(2).max() < 0.01
+    assert [sorted({*slot}) for slot in cameras.T.tolist()] == [
+        [*range(6)],
+        [6, 7, 8, 9],
+        [10, 11, 12],
+    ]
+    features = model.neck(model.backbone(sampled), sampled).unflatten(1, (3, -1))
+    means = [
+        torch.stack([features[slot == camera, group][0] for camera in slot.unique()]).mean(0)
+        for group, slot in enumerate(cameras.T)
+    ]
+    whole = model.neck(model.backbone(tokens), tokens)[0]
+    torch.testing.assert_close(torch.cat(means), whole, atol=1e-4, rtol=1e-4)
+    model.neck.mode = "rings"
+    with pytest.raises(InputError, match="turn sample_views off"):
+        model.neck(model.backbone(sampled), sampled)

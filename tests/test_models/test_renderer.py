@@ -28,7 +28,9 @@ def test_images_and_gradient_match_dense_3d_pooling(preset, path, monkeypatch):
     if path == "gpu":
         monkeypatch.setattr(depth._SplatDepth, "apply", depth._pooled_depth)
     model = renderer(preset=preset, image_size=64, learn_smoothing=True)
-    model.smoothing.data += 0.1 * torch.randn(3, 3)  # Lopsided, with some weights below zero.
+    # Lopsided, with some weights below zero, as in a checkpoint of format 1.
+    model.smoothing += 0.1 * torch.randn(3, 3)
+    model.smoothing.requires_grad_()
     points, upstream = clouds(2), torch.randn(2, 10, 64, 64)
     ours, dense = model(points), dense_render(model, points)
     torch.testing.assert_close(ours, dense)
@@ -38,7 +40,20 @@ def test_images_and_gradient_match_dense_3d_pooling(preset, path, monkeypatch):
 
 def test_the_kernel_starts_as_the_gaussian():
     expected = [0.10700, 0.11311, 0.10700, 0.11311, 0.11957]
-    assert renderer().smoothing.flatten()[:5].tolist() == pytest.approx(expected, abs=1e-5)
+    assert renderer().kernel().flatten()[:5].tolist() == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("width", "sigma"), [(-1e4, 1), (0, 3), (np.arctanh(0.5), 27**0.5), (1e4, 9)]
+)
+def test_the_kernel_stays_a_gaussian_wherever_training_takes_it(width, sigma):
+    model = renderer(image_size=32)
+    assert [name for name, _ in model.named_parameters()] == ["smoothing_width"]
+    model.smoothing_width.data.fill_(width)
+    line = torch.tensor([-1.0, 0, 1]).square().div(-2 * sigma**2).exp()
+    torch.testing.assert_close(model.kernel() / model.kernel()[1, 1], torch.outer(line, line))
+    model(clouds(1)).sum().backward()
+    assert bool(model.smoothing_width.grad) == (abs(width) < 1)
 
 
 def test_up_is_up_and_nearer_is_brighter():

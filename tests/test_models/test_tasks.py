@@ -91,12 +91,12 @@ def test_the_loss_is_masked_mse_plus_25_chamfer_in_depth_units():
     hidden = sample.mask.repeat_interleave(8, 1).repeat_interleave(8, 2)
     assert hidden.float().mean() == 0.75
     distances = torch.cdist(sample.points, sample.pred_points).square()
-    expected = (sample.views[hidden] - 0.5).square().mean()
+    expected = ((sample.views[hidden] - 0.5) / 0.226).square().mean()
     expected += 25 * (distances.amin(0).mean() + distances.amin(1).mean())
     terms = losses(model, data)
     torch.testing.assert_close(model.parse_losses(terms)[0], expected)
     # With the prediction fixed, any gradient on the kernel would have come from the target.
-    assert not torch.autograd.grad(terms["loss_2d"], model.tokenizer.renderer.smoothing)[0].any()
+    assert not torch.autograd.grad(terms["loss_2d"], model.tokenizer.renderer.smoothing_width)[0]
 
 
 @torch.no_grad()

@@ -9,6 +9,7 @@ from tiny import MAE, clouds
 from mv3dmae.engine import load_config
 from mv3dmae.errors import InputError
 from mv3dmae.models.images import IMAGENET_MEAN, IMAGENET_STD, sincos_positions
+from mv3dmae.models.state import load_exactly
 from mv3dmae.registry import MODELS
 
 MEAN, STD = (torch.tensor(values).view(3, 1, 1) for values in (IMAGENET_MEAN, IMAGENET_STD))
@@ -153,3 +154,16 @@ def test_a_folder_that_transformers_saves_today_loads():
     assert model.decoder.blocks[0].mlp.fc1.weight.equal(
         theirs.decoder.decoder_layers[0].mlp.fc1.weight
     )
+
+
+def test_maes_fixed_positions_are_cut_to_a_smaller_grid_and_learnt_ones_resampled():
+    model = torch.nn.ModuleDict({"part": torch.nn.Module()})
+    model["part"].pos_embed = torch.nn.Parameter(torch.zeros(1, 49, 32))
+    fixed = sincos_positions(14, 32)
+    load_exactly(model, model.state_dict(), {"part.pos_embed": fixed}, "fixed")
+    torch.testing.assert_close(
+        model["part"].pos_embed.view(7, 7, 32), fixed.view(14, 14, 32)[:7, :7]
+    )
+    rows = torch.arange(14.0).repeat_interleave(14)[None, :, None].expand(1, -1, 32)
+    load_exactly(model, model.state_dict(), {"part.pos_embed": rows}, "learnt")
+    assert model["part"].pos_embed[0, 24, 0].item() == pytest.approx(6.5)

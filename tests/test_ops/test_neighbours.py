@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from mv3dmae.ops import chamfer_distance, knn, neighbours
+from mv3dmae.ops import chamfer_distance, distances, knn, neighbours
 
 
 def squared_distances(a, b):
@@ -15,7 +15,7 @@ def search(request, monkeypatch):
         return
     monkeypatch.setattr(neighbours, "MAX_BUCKETED_POINTS", 0)
     monkeypatch.setattr(neighbours, "_search_scan", getattr(neighbours, f"_search_{request.param}"))
-    monkeypatch.setattr(neighbours, "MAX_PAIRS", 500)
+    monkeypatch.setattr(distances, "MAX_PAIRS", 500)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -1,9 +1,7 @@
 #!/usr/bin/env bash
 # usage: torchrun.sh N COMMAND [arguments]
 set -euo pipefail
-# After SIGTERM, torchrun would allow only 30 seconds to finish the step and save.
-export TORCH_ELASTIC_SHUTDOWN_TIMEOUT=${TORCH_ELASTIC_SHUTDOWN_TIMEOUT:-300}
-exec "${PYTHON:-python}" -m torch.distributed.run \
+exec "${PYTHON:-python}" -m mv3dmae.torchrun \
   --nnodes="${NNODES:-1}" \
   --node-rank="${NODE_RANK:-0}" \
   --master-addr="${MASTER_ADDR:-127.0.0.1}" \

@@ -1,6 +1,6 @@
 _base_ = [
     "../../_base_/datasets/modelnet40_voxels.py",
-    "../../_base_/schedules/finetune.py",
+    "../../_base_/schedules/cosine.py",
     "../../_base_/default_runtime.py",
 ]
 

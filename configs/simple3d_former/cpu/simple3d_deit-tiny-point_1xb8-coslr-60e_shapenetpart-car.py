@@ -1,6 +1,6 @@
 _base_ = [
     "../../_base_/datasets/shapenetpart_normals.py",
-    "../../_base_/schedules/finetune.py",
+    "../../_base_/schedules/cosine.py",
     "../../_base_/default_runtime.py",
 ]
 

@@ -5,5 +5,4 @@ model = dict(
     tokenizer=dict(transitions=None),
     backbone=dict(_delete_=True, type="DETREncoder"),
 )
-teacher = None
 optim_wrapper = dict(paramwise_cfg=dict(lr_mult=dict(backbone=1)))

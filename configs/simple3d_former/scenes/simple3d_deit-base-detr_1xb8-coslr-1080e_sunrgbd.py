@@ -11,7 +11,7 @@ model = dict(
     head=dict(type="DETRHead"),
     loss=dict(type="SetPredictionLoss"),
 )
-teacher = dict(batch_size=8)
+teacher = None  # The paper names none for detection.
 
 # 3DETR's recipe, with a lower rate for the pre-trained trunk.
 optim_wrapper = dict(

@@ -16,7 +16,6 @@ model = dict(
     # With no augmentation, 3DETR's costs leave a box with a confident query that cannot reach it.
     loss=dict(centre_cost=25.0, objectness_cost=1.0, size_weight=5.0, angle_weight=0.3),
 )
-teacher = None
 
 scans = dict(train_files=["sunrgbd_infos_train.pkl", "sunrgbd_infos_val.pkl"], split="trainval")
 train_dataloader = dict(

@@ -4,9 +4,11 @@ They draw from NumPy's global generator, which the data loader seeds for each sa
 """
 
 import numpy as np
+import torch
 from scipy.spatial.transform import Rotation
 
 from mv3dmae.errors import check_choice
+from mv3dmae.ops import furthest_point_sample
 from mv3dmae.registry import TRANSFORMS
 from mv3dmae.structures.geometry import normalize
 
@@ -24,16 +26,23 @@ def apply_matrix(results: Results, matrix: np.ndarray) -> Results:
 
 @TRANSFORMS.register_module()
 class SamplePoints:
-    """Keep `num_points` points, chosen at random.
+    """Keep `num_points` points.
 
-    A smaller cloud is left as it is, or with `repeat` filled up with its own points.
+    Args:
+        num_points: A smaller cloud is left as it is.
+        repeat: Fill a smaller cloud up with its own points.
+        farthest: Spread the points evenly, by farthest-point sampling, instead of drawing them at
+            random. Of a cloud that is stored in that order, these are the first.
     """
 
-    def __init__(self, *, num_points: int, repeat: bool = False) -> None:
-        self.num_points, self.repeat = num_points, repeat
+    def __init__(self, *, num_points: int, repeat: bool = False, farthest: bool = False) -> None:
+        self.num_points, self.repeat, self.farthest = num_points, repeat, farthest
 
     def __call__(self, results: Results) -> Results:
         count = len(results["points"])
+        if count > self.num_points and self.farthest:
+            cloud = torch.tensor(results["points"])[None]
+            return keep_points(results, furthest_point_sample(cloud, self.num_points)[0].numpy())
         if count > self.num_points:
             return keep_points(results, np.random.choice(count, self.num_points, replace=False))
         return keep_points(results, np.arange(self.num_points) % count) if self.repeat else results

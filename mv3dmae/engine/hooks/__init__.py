@@ -1,8 +1,9 @@
 """Hooks of the runner."""
 
 from .checkpoint_hook import CheckpointHook
+from .loss_balance_hook import LossBalanceHook
 from .picture_hook import PictureHook
 from .prediction_hook import PredictionHook
 from .throughput_hook import ThroughputHook
 
-__all__ = ["CheckpointHook", "PictureHook", "PredictionHook", "ThroughputHook"]
+__all__ = ["CheckpointHook", "LossBalanceHook", "PictureHook", "PredictionHook", "ThroughputHook"]

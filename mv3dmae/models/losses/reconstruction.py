@@ -22,7 +22,17 @@ class WeightedLoss(nn.Module):
 
 @MODELS.register_module()
 class MaskedMSELoss(WeightedLoss):
-    """Mean squared error over the hidden patches."""
+    """Mean squared error over the hidden patches (MV3D-MAE, Eq. 3).
+
+    Args:
+        pixel_std: Training measures errors in this unit; the error of each shape stays in depth
+            units. The paper's weight of 25 for Chamfer balances pixels as the ViT takes them,
+            divided by ImageNet's deviation of 0.226.
+        loss_weight: The term's weight.
+    """
+
+    def __init__(self, *, pixel_std: float = 1.0, loss_weight: float = 1.0) -> None:
+        super().__init__(loss_weight=loss_weight / pixel_std**2)
 
     def forward(self, pixels: Tensor, target: Tensor, mask: Tensor) -> Tensor:
         """Compare pixels (B, V, L, P, 3) with grey patches (B, V, L, P) under mask (B, V, L)."""

@@ -6,7 +6,8 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from mv3dmae.errors import check_choice
+from mv3dmae.errors import InputError, check_choice
+from mv3dmae.ops import max_over
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import Tokens
 
@@ -51,7 +52,7 @@ class ViewReadout(nn.Module):
         """Map (B, V, 1 + L, D) to (B, out_dims)."""
         class_tokens = self.group_attention(encoded[:, :, :1])[:, :, 0]
         if self.mode == "max":
-            return class_tokens.amax(1)
+            return max_over(class_tokens, 1)
         views = torch.cat([class_tokens, pool_patches(encoded, tokens, self.pool)], dim=-1)
         return pool_views(views, self.mode, self.rings)
 
@@ -60,13 +61,15 @@ def pool_patches(encoded: Tensor, tokens: Tokens, pool: str) -> Tensor:
     """Take the `mean` or `max` (B, V, D) of the foreground patches of (B, V, 1 + L, D)."""
     foreground = tokens.foreground[..., None]
     if pool == "max":
-        peaks = encoded[:, :, 1:].masked_fill(~foreground, -torch.inf).amax(2)
+        peaks = max_over(encoded[:, :, 1:].masked_fill(~foreground, -torch.inf), 2)
         return peaks.where(foreground.any(2), 0.0)
     return (encoded[:, :, 1:] * foreground).sum(2) / foreground.sum(2).clamp_min(1)
 
 
 def pool_views(views: Tensor, mode: str, rings: Sequence[int]) -> Tensor:
     """Join (B, V, D) into (B, D) for `mean`, else into (B, V * D)."""
+    if mode != "mean" and views.shape[1] != sum(rings):
+        raise InputError(f"The read-out '{mode}' needs every view; turn sample_views off.")
     if mode == "rings":
         runs = views.split(list(rings), dim=1)
         views = torch.cat([(ring + ring.mean(1, keepdim=True)) / 2 for ring in runs], dim=1)

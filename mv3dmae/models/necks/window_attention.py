@@ -5,6 +5,7 @@ from timm.layers import Mlp
 from timm.models.swin_transformer import get_relative_position_index
 from torch import Tensor, nn
 
+from mv3dmae.ops import max_over
 from mv3dmae.ops.attention import attend
 
 from ..images import from_windows, to_windows
@@ -35,7 +36,7 @@ class WindowAttention(nn.Module):
         qkv = self.qkv(to_windows(self.norm(x), self.window))
         query, key, value = qkv.unflatten(-1, (3, self.num_heads, -1)).unbind(-3)
         if self.shared_query:
-            query = query.amax(1, keepdim=True).expand_as(key)
+            query = max_over(query, 1, keepdim=True).expand_as(key)
         query, key, value = (t.flatten(0, 2).transpose(1, 2) for t in (query, key, value))
         out = attend(query, key, value, bias)
         out = self.proj(out.transpose(1, 2).flatten(2)).unflatten(0, qkv.shape[:3])

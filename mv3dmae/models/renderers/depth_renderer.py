@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor, nn
 
 from mv3dmae.errors import InputError, check_choice
-from mv3dmae.ops import DepthGrid, smoothed_depth
+from mv3dmae.ops import DepthGrid, max_over, smoothed_depth
 from mv3dmae.registry import MODELS
 
 from ..images import blur_matrix
@@ -28,6 +28,8 @@ RING_SIZES = (4, 4, 1, 1)
 OBJECT_RATIO = 0.8
 DEPTH_BIAS = 0.2
 GAUSSIAN_SIGMA = 3.0
+# Training may change the deviation by this factor either way, so the kernel never stops blurring.
+SIGMA_RANGE = 3.0
 # The tails of a blur below this count as background.
 FAINTEST = 0.02
 EPSILON = 1e-12
@@ -41,13 +43,16 @@ class DepthRenderer(nn.Module):
         preset: `few-shot` (the paper's) densifies by 5 pixels and gives 112 x 112 images;
             `zero-shot` densifies by 7 and gives 110 x 110.
         image_size: Side to resize to, or None to keep the preset's.
-        learn_smoothing: Train the Gaussian-initialised 3 x 3 kernel. By default only
-            `few-shot` does.
+        learn_smoothing: Train the width of the 3 x 3 Gaussian. By default only `few-shot` does.
+            Nine free weights would drift into a sharpening kernel, whose views the frozen
+            Mv-Swin has never seen.
         blur: Deviation, in pixels before the resize, of a further Gaussian. Frozen 2D weights
             read the square stamps of a sparse cloud as texture, and do better without them.
     """
 
     rotations: Tensor
+    smoothing: Tensor
+    squared_radii: Tensor
     spread: Tensor | None
     rings = RING_SIZES
 
@@ -69,7 +74,17 @@ class DepthRenderer(nn.Module):
         self.register_buffer("spread", spread, persistent=False)
         if learn_smoothing is None:
             learn_smoothing = preset == "few-shot"
-        self.smoothing = nn.Parameter(_gaussian_kernel(), requires_grad=learn_smoothing)
+        squared_radii = torch.tensor([[2.0, 1, 2], [1, 0, 1], [2, 1, 2]])
+        self.register_buffer("squared_radii", squared_radii, persistent=False)
+        # Saved with the weights, because checkpoints of format 1 hold kernels of their own.
+        self.register_buffer("smoothing", _gaussian_kernel())
+        self.smoothing_width = nn.Parameter(torch.zeros(()), requires_grad=learn_smoothing)
+
+    def kernel(self) -> Tensor:
+        """Return the Gaussian (3, 3) at its learnt width. Its sum is free: views are rescaled."""
+        widening = SIGMA_RANGE ** self.smoothing_width.tanh()
+        exponents = self.squared_radii * (1 - widening**-2) / (2 * GAUSSIAN_SIGMA**2)
+        return self.smoothing * exponents.exp()
 
     def forward(self, points: Tensor) -> Tensor:
         """Map points (B, N, 3) to float32 images (B, V, H, W); NaN if a point is not finite."""
@@ -77,9 +92,9 @@ class DepthRenderer(nn.Module):
         with torch.autocast(points.device.type, enabled=False):
             cells, depth = self.quantize(points)
             images = smoothed_depth(
-                cells.flatten(0, 1), depth.flatten(0, 1), self.smoothing, self.grid
+                cells.flatten(0, 1), depth.flatten(0, 1), self.kernel(), self.grid
             ).unflatten(0, (-1, self.num_views))
-            peak = images.amax((2, 3), keepdim=True).clamp_min(EPSILON)
+            peak = max_over(images.flatten(2), 2)[..., None, None].clamp_min(EPSILON)
             is_finite = points.isfinite().all((1, 2)).view(-1, 1, 1, 1)
             images = images / peak.where(is_finite, torch.nan)
             if self.spread is not None:

@@ -1,0 +1,42 @@
+"""Every shipped config takes a step at its own width, with its 2D weights, workers and teacher."""
+
+import math
+
+import pytest
+import shipped
+import torch
+
+from mv3dmae.catalogue import shipped_configs
+from mv3dmae.engine import Runner, load_config
+
+# The last of those that differ only in numbers stands for them all.
+DISTINCT = {shipped.outline(load_config(name).to_dict()): name for name in shipped_configs()}
+
+
+@pytest.mark.parametrize("name", DISTINCT.values())
+def test_a_shipped_config_takes_a_step(name):
+    cfg = shipped.with_data(name)
+    # Only the batches are smaller; tests/null_gpu takes steps with whole ones.
+    for loader in (cfg.get("train_dataloader"), cfg.get("teacher"), cfg.get("test_dataloader")):
+        if loader:
+            loader.batch_size = min(loader.batch_size, 2)
+    if not cfg.get("train_cfg"):
+        runner = Runner.from_cfg(cfg)
+        runner.load_for_test()
+        with torch.no_grad():
+            first, second = runner.task.val_step(next(iter(runner.test_dataloader)))
+        assert first.feature.isfinite().all() and not first.feature.equal(second.feature)
+        return
+    (figures,) = shipped.take_steps(cfg, 1, lambda runner: runner.train_loop.figures)
+    assert 0 < figures["loss"] < math.inf
+    assert ("loss_teacher" in figures) == bool(cfg.get("teacher"))
+
+
+def test_a_config_stands_only_for_those_of_its_width_workers_and_teacher():
+    def outline(**options):
+        name = "simple3d_deit-base-group_1xb64-steplr-100e_modelnet40"
+        return shipped.outline(load_config(name, options).to_dict())
+
+    assert outline(**{"train_cfg.max_epochs": 3}) == outline()
+    changes = ({"teacher": None}, {"teacher.num_workers": 0}, {"model.pretrained": "another"})
+    assert all(outline(**change) != outline() for change in changes)
