@@ -1,11 +1,13 @@
 """The shipped configs as they are, with small data sets in the places where they look for them."""
 
+import gc
 from collections.abc import Mapping
 from pathlib import Path
 
 import layouts
 import scenes
 from mmengine.hooks import Hook
+from torch.utils.data.dataloader import _MultiProcessingDataLoaderIter
 
 from mv3dmae.engine import Runner, load_config
 from mv3dmae.engine.config import all_datasets, drop_stage
@@ -41,14 +43,16 @@ def with_data(name):
 
 
 def outline(config, key=""):
-    """Reduce a config to what is not just a number; only whether a count is 0 remains."""
-    if key in ("work_dir", "load_from"):
-        return None
+    """Reduce a config to all but its numbers. Widths remain, and whether there are workers."""
     if isinstance(config, Mapping):
-        return tuple((name, outline(value, name)) for name, value in sorted(config.items()))
+        parts = ((name, outline(value, name)) for name, value in sorted(config.items()))
+        return tuple(part for part in parts if part[1] is not None)
     if isinstance(config, list | tuple):
         return tuple(map(outline, config))
-    return bool(config) if isinstance(config, int | float) else config
+    if key == "num_workers":
+        return config > 0
+    is_number = type(config) in (int, float) and key != "embed_dims"
+    return None if is_number or key in ("work_dir", "load_from") else config
 
 
 class Stop(Exception):
@@ -69,6 +73,13 @@ class StopAfter(Hook):
             raise Stop
 
 
+def stop_workers():
+    """Left to the garbage collector, each worker of a loader takes five seconds to stop."""
+    for thing in gc.get_objects():
+        if type(thing) is _MultiProcessingDataLoaderIter:
+            thing._shutdown_workers()
+
+
 def take_steps(cfg, steps, observe):
     """Train for `steps`, with no validation or saving, and return what `observe` gave for each."""
     drop_stage(cfg, "val")
@@ -79,4 +90,6 @@ def take_steps(cfg, steps, observe):
         runner.train()
     except Stop:
         return hook.seen
+    finally:
+        stop_workers()
     raise AssertionError(f"The run ended after {len(hook.seen)} steps.")

@@ -26,15 +26,15 @@ class Features(NamedTuple):
         return Features(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
 
 
-def svm_scorer(
-    train: Features, held_out: Features, *, standardize: bool
-) -> Callable[[float], dict[str, float]]:
-    """Return a function that fits a one-versus-one SVM with a given C and scores `held_out`."""
+def svm_predictor(
+    train: Features, queries: np.ndarray, *, standardize: bool
+) -> Callable[[float], np.ndarray]:
+    """Return a function that fits a one-versus-one SVM with a given C and labels `queries`."""
     from sklearn.svm import SVC  # Slow to import, and most commands do without it.
 
     if len(np.unique(train.labels)) < 2:
         raise InputError("A linear SVM needs training shapes of at least two classes.")
-    fit, query = torch.from_numpy(train.vectors), torch.from_numpy(held_out.vectors)
+    fit, query = torch.from_numpy(train.vectors), torch.from_numpy(queries)
     # The solution does not depend on the origin, and centred products lose less to rounding.
     spread, mean = torch.std_mean(fit, dim=0, correction=0)
     scale = spread.where(spread > 1e-6, 1.0) if standardize else 1.0
@@ -45,11 +45,15 @@ def svm_scorer(
         kernel, fit, query = "precomputed", fit @ fit.T, query @ fit.T
     fit_rows, query_rows = fit.double().numpy(), query.double().numpy()
 
-    def score(c: float) -> dict[str, float]:
-        svm = SVC(C=c, kernel=kernel).fit(fit_rows, train.labels)
-        return accuracies(svm.predict(query_rows), held_out.labels)
+    return lambda c: SVC(C=c, kernel=kernel).fit(fit_rows, train.labels).predict(query_rows)
 
-    return score
+
+def svm_scorer(
+    train: Features, held_out: Features, *, standardize: bool
+) -> Callable[[float], dict[str, float]]:
+    """Return a function from C to the accuracies on `held_out`."""
+    predict = svm_predictor(train, held_out.vectors, standardize=standardize)
+    return lambda c: accuracies(predict(c), held_out.labels)
 
 
 def linear_svm(

@@ -21,6 +21,6 @@ train_dataloader = dict(batch_size=6, dataset=dict(type="Staircases", split="tra
 val_dataloader = dict(batch_size=6, dataset=dict(type="Staircases", split="val"))
 test_dataloader = dict(batch_size=6, dataset=dict(type="Staircases", split="test"))
 
-optim_wrapper = dict(paramwise_cfg=dict(lr_mult=dict(head=10)))
+optim_wrapper = dict(paramwise_cfg=dict(layer_decay=0.65, lr_mult=dict(head=10)))
 train_cfg = dict(max_epochs=3, val_interval=3)
 default_hooks = dict(checkpoint=dict(save_best="accuracy"))

@@ -57,7 +57,7 @@ def test_each_task_trains_validates_resumes_tests_and_predicts(name, recwarn):
 
     inferencer = Inferencer("run")
     assert inferencer.model.data_preprocessor.device.type == "cuda"
-    cloud = np.random.default_rng(0).random((300, 6))
+    cloud = np.c_[np.random.default_rng(0).random((300, 3)), np.tile([0, 1, 0], (300, 1))]
     (sample,) = inferencer(cloud, category="car" if name == tiny.POINT_SEGMENTOR else None)
     assert not any(value.is_cuda for value in sample.values() if torch.is_tensor(value))
     noise = ("broadcast_buffers", "barrier()")
@@ -67,7 +67,9 @@ def test_each_task_trains_validates_resumes_tests_and_predicts(name, recwarn):
 @pytest.mark.parametrize("name", [tiny.MAE, tiny.POINT_CLASSIFIER])
 def test_a_default_run_compiles_its_step_and_searches_with_triton(name):
     shipped.with_data(name)
-    cfg = small(name, compile="auto", sync_bn=None, custom_hooks=[], **{"train_cfg.max_epochs": 3})
+    cfg = small(
+        name, compile="auto", sync_bn=None, custom_hooks=[], **{"train_dataloader.batch_size": 3}
+    )
     kernel_checks.passed.clear()
     counters.clear()
     waits = shipped.take_steps(cfg, 3, lambda _: WAITS.value)

@@ -1,5 +1,6 @@
 """Every shipped config takes a step at its own width, with its 2D weights, workers and teacher."""
 
+import gc
 import math
 
 import pytest
@@ -9,14 +10,26 @@ import torch
 from mv3dmae.catalogue import shipped_configs
 from mv3dmae.engine import Runner, load_config
 
-# The last of those that differ only in numbers stands for them all.
-DISTINCT = {shipped.outline(load_config(name).to_dict()): name for name in shipped_configs()}
+# Of configs that differ only in numbers, the one with the shortest name stands for all.
+DISTINCT = {
+    shipped.outline(load_config(name).to_dict()): name
+    for name in sorted(shipped_configs(), key=len, reverse=True)
+}
+
+
+@pytest.fixture(autouse=True)
+def free_the_last_model():
+    yield
+    gc.collect()
 
 
 @pytest.mark.parametrize("name", DISTINCT.values())
 def test_a_shipped_config_takes_a_step(name):
     cfg = shipped.with_data(name)
-    # Only the batches are smaller; tests/null_gpu takes steps with whole ones.
+    # Only batches and 224-pixel views are smaller; tests/null_gpu takes steps with whole ones.
+    renderer = cfg.model.get("tokenizer", {}).get("renderer", {})
+    if renderer.get("image_size") == 224:
+        renderer["image_size"] = 48
     for loader in (cfg.get("train_dataloader"), cfg.get("teacher"), cfg.get("test_dataloader")):
         if loader:
             loader.batch_size = min(loader.batch_size, 2)
@@ -25,6 +38,7 @@ def test_a_shipped_config_takes_a_step(name):
         runner.load_for_test()
         with torch.no_grad():
             first, second = runner.task.val_step(next(iter(runner.test_dataloader)))
+        shipped.stop_workers()
         assert first.feature.isfinite().all() and not first.feature.equal(second.feature)
         return
     (figures,) = shipped.take_steps(cfg, 1, lambda runner: runner.train_loop.figures)
