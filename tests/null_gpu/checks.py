@@ -22,7 +22,7 @@ from mv3dmae.ops import kernel_checks, knn
 from mv3dmae.ops.routes import has_triton
 
 WAITS = ctypes.c_long.in_dll(ctypes.CDLL("libcuda.so.1"), "null_gpu_waits")
-SPLATS = "mv3dmae_dinov2-small-p14_1xb32-ft-5e_modelnet40"
+SPLATS = "mv3dmae_dinov2-small-p14_1xb32-ft-6e_modelnet40"
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -1,9 +1,9 @@
 _base_ = "cosine.py"
 
-# The rates of mv3dmae_dinov2-small-p14_1xb32-ft-5e_modelnet40, which is measured. A 2D weight
-# learns at 1.2e-5 to 1e-4, a new layer at 1e-4 and the head at 1e-3.
+# The rates of mv3dmae_dinov2-small-p14_1xb32-ft-6e_modelnet40, which is measured. At 1e-4,
+# DINOv2's features get worse as it trains.
 optim_wrapper = dict(
-    optimizer=dict(lr=1e-4),
-    paramwise_cfg=dict(layer_decay=0.85, spare_new_layers=True, lr_mult=dict(head=10)),
+    optimizer=dict(lr=3e-5),
+    paramwise_cfg=dict(layer_decay=0.85, spare_new_layers=True, lr_mult=dict(head=7)),
 )
-param_scheduler = [dict(type="WarmupCosineLR", warmup=0.1, by_epoch=False)]
+param_scheduler = [dict(type="WarmupCosineLR", warmup=0.03, by_epoch=False)]

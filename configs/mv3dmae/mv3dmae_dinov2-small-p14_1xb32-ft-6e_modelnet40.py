@@ -15,5 +15,5 @@ train_dataloader = dict(batch_size=32, dataset=dict(pipeline=[pose, *augment]))
 val_dataloader = dict(batch_size=4, dataset=dict(pipeline=[pose]))
 test_dataloader = dict(batch_size=4, dataset=dict(pipeline=[pose]))
 
-train_cfg = dict(max_epochs=5)
+train_cfg = dict(max_epochs=6)
 default_hooks = dict(checkpoint=dict(save_best="accuracy"))
