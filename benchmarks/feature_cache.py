@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from mv3dmae.apis import Inferencer
-from mv3dmae.apis.zoo import frozen_checkpoint, tested_dataset, with_pipeline
+from mv3dmae.apis import Inferencer, ModelBundle
 from mv3dmae.datasets.splits import name_seed
 from mv3dmae.evaluation import Features, linear_svm
 from mv3dmae.fileio.atomic import atomic_write, write_json
+from mv3dmae.fileio.axes import Axes
 from mv3dmae.registry import DATASETS
 
 # Takes y-up points (N, 3) of radius 1.
@@ -37,12 +37,10 @@ class FeatureCache:
     """
 
     def __init__(self, name: str, options: dict[str, Any] | None, root: Path, folder: Path) -> None:
-        checkpoint = frozen_checkpoint(name, options)
-        precision = checkpoint["config"]["precision"]
-        self.encoder = Inferencer(checkpoint | {"up_axis": "y"}, precision=precision)
-        config = with_pipeline(
-            checkpoint["config"]["model"], tested_dataset(checkpoint)["pipeline"]
-        )
+        bundle = ModelBundle.from_frozen_config(name, options).with_axes(Axes("y"))
+        precision = bundle.config["precision"]
+        self.encoder = Inferencer(bundle, precision=precision)
+        config = {"model": bundle.config["model"], "pipeline": bundle.pipeline.steps}
         config |= {} if precision == "auto" else {"precision": precision}
         key = hashlib.sha256(json.dumps(config, sort_keys=True).encode()).hexdigest()[:12]
         self.root, self.folder = root, folder / f"{Path(name).stem}-{key}"

@@ -130,7 +130,7 @@ class PlainMV3DMAE(nn.Module):
             use_kernels=False,  # Those are on the Hub.
         )
         blocks: Any = self.mae.vit.layers
-        for _ in model.backbone.added_blocks:
+        for _ in model.backbone.get_submodule("added_blocks").children():
             block = copy.deepcopy(blocks[-1])
             for output in (block.attention.o_proj, block.mlp.fc2):
                 nn.init.zeros_(output.weight)
@@ -150,6 +150,7 @@ class PlainMV3DMAE(nn.Module):
 
     def forward(self, points: Tensor, visible: Tensor, *, bfloat16: bool) -> dict[str, Tensor]:
         """Return the loss terms for points (B, N, 3) with the patches `visible` (B, V, K) shown."""
+        assert isinstance(self.renderer, DepthRenderer)
         views = dense_render(self.renderer, points)
         images, mean, std = normalized_images(views)
         noise = points.new_ones(len(images), self.mae.vit.embeddings.patch_embeddings.num_patches)

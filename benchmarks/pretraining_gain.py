@@ -50,8 +50,7 @@ def cross_validate(train: Features) -> tuple[float, np.ndarray]:
     right = {c: np.zeros(len(folds), bool) for c in C_VALUES}
     for fold in range(FOLDS):
         held_out = folds == fold
-        rest = Features(train.vectors[~held_out], train.labels[~held_out])
-        predict = svm_predictor(rest, train.vectors[held_out], standardize=False)
+        predict = svm_predictor(train.select(~held_out), train.vectors[held_out], standardize=False)
         for c in C_VALUES:
             right[c][held_out] = predict(c) == train.labels[held_out]
     return max(right.items(), key=lambda item: item[1].mean())
@@ -73,8 +72,8 @@ def main() -> None:
         scores[checkpoint] = 100.0 * right
         gains = scores[checkpoint] - scores[None]
         print(
-            f"{Path(checkpoint or '2D weights').name}: {scores[checkpoint].mean():.2f} with C = {c:g}; "
-            f"gain {gains.mean():+.2f} ± {1.96 * sem(gains):.2f}",
+            f"{Path(checkpoint or '2D weights').name}: {scores[checkpoint].mean():.2f} with "
+            f"C = {c:g}; gain {gains.mean():+.2f} ± {1.96 * sem(gains):.2f}",
             flush=True,
         )
 

@@ -13,19 +13,15 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from sklearn.metrics import average_precision_score
 
-from mv3dmae.apis import Inferencer, ShapeIndex, fit
-from mv3dmae.apis.zoo import with_pipeline
+from mv3dmae.apis import Inferencer, ModelBundle, ShapeIndex, fit
 from mv3dmae.catalogue import DEFAULT_MODEL
 from mv3dmae.datasets.modelnet import MODELNET40
-from mv3dmae.engine import load_config
-from mv3dmae.engine.checkpoint import to_plain
 from mv3dmae.engine.environment import reuse_freed_memory
 from mv3dmae.evaluation import Features
 from mv3dmae.evaluation.linear_svm import svm_scorer
 from mv3dmae.fileio import read_points
 from mv3dmae.fileio.photos import read_photo_labels
 from mv3dmae.fileio.vector_store import Entry
-from mv3dmae.registry import MODELS
 
 TEN_CLASSES = [
     "bathtub",
@@ -131,15 +127,8 @@ def check_large_index(root: Path, work: Path, model: str) -> None:
 
 def check_int8(root: Path, work: Path, model: str) -> None:
     """Score the paper's encoder, with its 2D weights, on 20 + 20 shapes of each class."""
-    config = to_plain(load_config("mv3dmae_vit-base-p16_svm_modelnet40").model)
-    task = MODELS.build(config)
-    task.init_weights()
-    content = {
-        "state_dict": task.state_dict(),
-        "config": with_pipeline(config, []),
-        "name": "paper",
-    }
-    encoder = Inferencer(content | {"classes": [], "up_axis": "z", "meta": {}})
+    paper = "mv3dmae_vit-base-p16_svm_modelnet40"
+    encoder = Inferencer(ModelBundle.from_frozen_config(paper, {"load_from": None}))
     kinds = sorted(path.name for path in root.iterdir() if path.is_dir())
     labels = np.arange(len(kinds)).repeat(SHAPES_PER_CLASS)
     for encoder.model.precision in ("int8", "auto"):

@@ -15,12 +15,12 @@ from mmengine.config import DictAction
 from scipy.spatial.transform import Rotation
 from scipy.stats import binomtest, sem, t
 
-from mv3dmae.apis.few_shot import SPLITS, episode_features, svm_accuracy
 from mv3dmae.catalogue import DEFAULT_MODEL
 from mv3dmae.engine.environment import reuse_freed_memory
 from mv3dmae.evaluation import Features
 from mv3dmae.evaluation.few_shot import draw_episodes
 from mv3dmae.evaluation.linear_probe import fit_ridge
+from mv3dmae.experiments.few_shot import SPLITS, episode_features, svm_accuracy
 
 from .feature_cache import FeatureCache, add_folder_arguments
 from .screening import describe, ingredients, screen, screening_set
@@ -60,8 +60,8 @@ def with_interval(accuracy: float, count: int) -> str:
 def ridge_accuracy(train: Features, test: Features) -> float:
     """Score the classifier that `fit` makes."""
     classes, labels = np.unique(train.labels, return_inverse=True)
-    weight, bias = fit_ridge(train.vectors, labels)
-    return 100 * float(np.mean(classes[(test.vectors @ weight.T + bias).argmax(1)] == test.labels))
+    predicted = fit_ridge(train.vectors, labels).predict(test.vectors)
+    return 100 * float(np.mean(classes[predicted] == test.labels))
 
 
 def linear(cache: FeatureCache) -> Lines:
@@ -121,11 +121,11 @@ def damage(cache: FeatureCache, any_pose: FeatureCache) -> Lines:
 
 
 def real_files(cache: FeatureCache, folder: Path) -> Lines:
-    weight, bias = fit_ridge(*screening_set(cache))
+    classifier = fit_ridge(*screening_set(cache))
     classes = cache.dataset("test").metainfo["classes"]
     for pattern, (up, expected) in FILES.items():
         (sample,) = cache.encoder(list(folder.glob(pattern)), up=up)  # type: ignore[arg-type]
-        label = classes[(weight @ sample.feature.numpy() + bias).argmax()]
+        label = classes[classifier.predict(sample.feature.numpy())]
         yield pattern, label if label == expected else f"{label}, not {expected}"
 
 

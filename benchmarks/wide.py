@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
-from mv3dmae.apis import Inferencer, ShapeIndex, fit
+from mv3dmae.apis import Inferencer, ModelBundle, ShapeIndex, fit
 from mv3dmae.catalogue import DEFAULT_MODEL, shipped_configs
 from mv3dmae.cli import main
+from mv3dmae.datasets import InputPipeline
 from mv3dmae.datasets.convert import S3DIS_CLASSES, convert_s3dis
 from mv3dmae.engine import load_config
-from mv3dmae.engine.checkpoint import to_plain, write_checkpoint
+from mv3dmae.engine.checkpoint import to_plain
 from mv3dmae.registry import MODELS
 
 from .inputs import room, write_raw_rooms, write_shapes
@@ -76,9 +77,9 @@ def _write_inputs(scale: int) -> None:
     Path("frozen.py").write_text(f"_base_ = {base!r}\ntest_dataloader = {shapes}\n")
     config: Any = to_plain(load_config(CONFIGS["rooms"]).model)
     config["head"]["parts_per_class"] = [len(S3DIS_CLASSES)]
-    content = {"state_dict": MODELS.build(config).state_dict(), "config": {"model": config}}
-    about = {"classes": list(S3DIS_CLASSES), "up_axis": "z", "meta": {}}
-    write_checkpoint(Path("room.pth"), content | about)
+    task = MODELS.build(config)
+    pipeline = InputPipeline(spec=task.input_spec)
+    ModelBundle(task, {"model": config}, pipeline, list(S3DIS_CLASSES)).save("room.pth")
 
 
 def _run_command(arguments: list[str]) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -10,6 +11,14 @@ class InputError(ValueError):
 
 class DamagedFileError(InputError):
     """A file is cut short or garbled, so trying it again cannot help."""
+
+
+class MissingDataError(InputError):
+    """A data set is absent, or laid out in another way."""
+
+
+class UnknownTypeError(InputError):
+    """A config names a type that nothing has registered."""
 
 
 class TrainingError(RuntimeError):
@@ -31,6 +40,13 @@ def check_choice(setting: str, value: object, valid: Iterable[str]) -> None:
     choices = list(valid)
     if value not in choices:
         raise InputError(f"Unknown {setting} '{value}'. {suggest(value, choices)}")
+
+
+def check_suffix(out: str | Path, suffix: str) -> Path:
+    """Return the path of a file to write, which must end in `suffix`."""
+    if Path(out).suffix.lower() != suffix:
+        raise InputError(f"{out}: the file to write must end in {suffix}.")
+    return Path(out).expanduser()
 
 
 def first_line(error: BaseException) -> str:

@@ -17,7 +17,7 @@ def model_and_batch(name):
     config = (scenes.small if name in (scenes.ROOMS, scenes.BOXES) else tiny.shrink)(name).model
     fit_head(config, {"classes": "ab", "parts_per_class": [2, 3]})
     model = MODELS.build(config).train()
-    channels = getattr(getattr(model, "tokenizer", None), "in_channels", 3)
+    channels = config.get("tokenizer", {}).get("in_channels", 3)
     inputs = {"points": list(tiny.clouds(2, 128).repeat(1, 1, 3)[..., :channels])}
     if name == tiny.VOXEL_CLASSIFIER:
         inputs = {"voxels": list(torch.rand(2, 30, 30, 30) < 0.1)}

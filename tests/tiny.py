@@ -42,7 +42,7 @@ def shrink(name, options=None, *, generated=True):
         model.backbone.update(
             embed_dims=16, depth=1, added_depth=min(model.backbone.get("added_depth", 0), 1)
         )
-        cfg.pop("teacher", None)
+        model.pop("teacher", None)
     if "patch_size" in model.get("tokenizer", ()):
         model.tokenizer.patch_size = 8
     if renderer := model.get("tokenizer", model).get("renderer"):

@@ -3,6 +3,7 @@ default_hooks = dict(
     logger=dict(type="LoggerHook", interval=50, ignore_last=False),
     throughput=dict(type="ThroughputHook"),
     pictures=dict(type="PictureHook"),
+    teacher_photos=dict(type="TeacherPhotoHook"),
     checkpoint=dict(type="CheckpointHook", interval=1, max_keep_ckpts=2, minutes=30),
 )
 log_processor = dict(window_size=50, num_digits=5)
@@ -14,6 +15,5 @@ precision = "auto"
 sync_bn = "torch"
 activation_checkpointing = False
 select_on_test = False
-final_fit = False
 load_from = None
 resume = False

@@ -281,3 +281,15 @@ Models:
   Config: configs/mv3dmae/robustness/mv3dmae_vit-base-p16_4xb8-ft-300e_pcn.py
   Paper figures:
     Accuracy: 92.2
+- Name: mv-swin_base-112px_1xb16-coslr-1e_modelnet40
+  In Collection: MV3D-MAE
+  Config: configs/mv3dmae/mv-swin_base-112px_1xb16-coslr-1e_modelnet40.py
+- Name: mv3dmae_vit-base-p16-112px_1xb8-coslr-1e_modelnet40
+  In Collection: MV3D-MAE
+  Config: configs/mv3dmae/mv3dmae_vit-base-p16-112px_1xb8-coslr-1e_modelnet40.py
+- Name: mv3dmae_vit-base-p16-112px_svm_modelnet40
+  In Collection: MV3D-MAE
+  Config: configs/mv3dmae/mv3dmae_vit-base-p16-112px_svm_modelnet40.py
+- Name: mv3dmae_dinov2-small-p14_1xb32-ft-6e_modelnet40
+  In Collection: MV3D-MAE
+  Config: configs/mv3dmae/mv3dmae_dinov2-small-p14_1xb32-ft-6e_modelnet40.py

@@ -10,8 +10,8 @@ model = dict(
     tokenizer=dict(type="PointTokenizer", in_channels=6, strides=(1, 4)),
     neck=dict(type="TransitionUp", average=True),
     head=dict(type="ClassificationHead"),
+    teacher=None,  # The authors' point classifier has none.
 )
-teacher = None  # The authors' point classifier has none.
 optim_wrapper = dict(optimizer=dict(type="SGD", lr=0.01, momentum=0.9, fused=True))
 param_scheduler = [dict(type="StepLR", step_size=50, gamma=0.3)]
 train_cfg = dict(max_epochs=200)

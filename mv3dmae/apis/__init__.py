@@ -1,18 +1,25 @@
-"""The Python interface."""
+"""The Python interface for a user's own files."""
 
+from mv3dmae.engine import ModelBundle
+
+from .embedding import embed
 from .export import export_onnx
 from .fitting import FitReport, fit
-from .index import Match, ShapeIndex
-from .inferencer import Inferencer
-from .zoo import get_model, list_models
+from .index import ShapeIndex
+from .inferencer import Inferencer, get_model, list_models
+from .queries import Match
+from .views import render_views
 
 __all__ = [
     "FitReport",
     "Inferencer",
     "Match",
+    "ModelBundle",
     "ShapeIndex",
+    "embed",
     "export_onnx",
     "fit",
     "get_model",
     "list_models",
+    "render_views",
 ]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import KDTree
 
-from .class_folders import Labelled
+from mv3dmae.datasets.class_folders import Labelled
 
 CANDIDATES = 3
 # At unit radius: what saving with four digits, and then the canonical grid, can move a point by.

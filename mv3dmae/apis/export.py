@@ -11,13 +11,13 @@ import torch
 from torch import Tensor, nn
 
 from mv3dmae.datasets.generated import RECIPES, generate_shape
-from mv3dmae.errors import InputError
+from mv3dmae.errors import InputError, check_suffix
 from mv3dmae.fileio.atomic import atomic_write
 from mv3dmae.fileio.voxels import voxelize
-from mv3dmae.models import BaseTask, Classifier, Embedder, MultiViewTokenizer
+from mv3dmae.models import BaseTask, Classifier, Embedder
+from mv3dmae.structures.input_spec import MESH_POINTS
 
-from .inferencer import Inferencer
-from .zoo import Source, open_checkpoint, tested_dataset
+from .inferencer import Inferencer, Model
 
 # Rounding can move a point across a pixel's edge, so the two runtimes do not agree to the last bit.
 TOLERANCE = 0.01
@@ -32,7 +32,7 @@ class _Graph(nn.Module):
         return self.model(shapes)
 
 
-def export_onnx(model: Source, out: str | Path) -> float:
+def export_onnx(model: Model, out: str | Path) -> float:
     """Write a graph from `points` or `voxels` to `logits` or `features`, with a free batch size.
 
     `Inferencer.prepare` gives its input. It is written only if ONNX Runtime agrees with torch.
@@ -40,22 +40,20 @@ def export_onnx(model: Source, out: str | Path) -> float:
     Returns:
         The largest difference between the two, as a share of the largest output.
     """
-    out, checkpoint = Path(out).expanduser(), open_checkpoint(model)
-    if out.suffix.lower() != ".onnx":
-        raise InputError(f"{out}: the graph's file must end in .onnx.")
-    inferencer = Inferencer(checkpoint, device="cpu", precision="fp32")
+    out = check_suffix(out, ".onnx")
+    inferencer = Inferencer(model, device="cpu", precision="fp32")
     task = inferencer.model
     if type(task) not in (Classifier, Embedder):
-        name, kind = checkpoint["name"], type(task).__name__
+        name, kind = inferencer.bundle.name, type(task).__name__
         raise InputError(f"{name} is a {kind}; only classifiers and embedders can be exported.")
     if not all(find_spec(package) for package in ("onnx", "onnxscript", "onnxruntime")):
         raise InputError('Exporting needs ONNX. In the checkout, run: pip install ".[onnx]"')
     import onnxruntime
 
     examples = _examples(inferencer)
-    name = "voxels" if examples.ndim == 4 else "points"
+    name = task.input_spec.kind
     free = {0: torch.export.Dim("batch")}
-    if isinstance(task.tokenizer, MultiViewTokenizer):
+    if task.view_renderer() is not None:
         free[1] = torch.export.Dim("num_points")
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -70,7 +68,7 @@ def export_onnx(model: Source, out: str | Path) -> float:
         )
         expected = task(examples).numpy()
     assert program is not None
-    about = {"pipeline": tested_dataset(checkpoint).get("pipeline", [])}
+    about: dict[str, object] = {"pipeline": inferencer.bundle.pipeline.steps}
     about |= {"classes": inferencer.classes} if isinstance(task, Classifier) else {}
     program.model.metadata_props.update({key: json.dumps(value) for key, value in about.items()})
     for node in program.model.graph:
@@ -91,12 +89,12 @@ def export_onnx(model: Source, out: str | Path) -> float:
 
 def _examples(inferencer: Inferencer) -> Tensor:
     """Return four generated shapes as the model takes them."""
-    reader, shapes = inferencer.reader, []
+    pipeline, shapes = inferencer.bundle.pipeline, []
     for seed, kind in enumerate(list(RECIPES)[:4]):
-        shape = generate_shape(kind, 2 * reader.most_points, seed)
-        if reader.grid_size:
-            shape = voxelize(shape, reader.grid_size)
-        elif reader.extra:
+        shape = generate_shape(kind, 2 * (pipeline.num_points or MESH_POINTS), seed)
+        if pipeline.grid_size:
+            shape = voxelize(shape, pipeline.grid_size)
+        elif pipeline.spec.extra:
             shape = np.c_[shape, shape / np.linalg.norm(shape, axis=1, keepdims=True)]
         shapes.append(inferencer.prepare(shape, up="y"))
     return torch.from_numpy(np.stack(shapes))

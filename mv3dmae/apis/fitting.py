@@ -1,29 +1,27 @@
 """A classifier from a folder of labelled shapes."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import torch
 
 from mv3dmae.catalogue import DEFAULT_MODEL
+from mv3dmae.datasets.class_folders import Labelled, list_labelled
 from mv3dmae.datasets.transforms.canonical import Pose
-from mv3dmae.engine.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from mv3dmae.engine import ModelBundle
+from mv3dmae.engine.checkpoint import read_checkpoint
 from mv3dmae.engine.environment import versions
 from mv3dmae.errors import InputError
-from mv3dmae.evaluation.linear_probe import FOLDS, assign_folds, fit_probe
-from mv3dmae.fileio import GLTF_SUFFIXES
+from mv3dmae.evaluation import Features
+from mv3dmae.evaluation.linear_probe import FOLDS, Probe, assign_folds, fit_probe
 from mv3dmae.models.precision import Precision
 from mv3dmae.structures.geometry import UpAxis
 
-from .class_folders import Labelled, list_labelled
 from .copies import first_of_each_shape
 from .finetuning import finetune
-from .inferencer import Inferencer
-from .zoo import Source, as_embedder, tested_dataset, with_pipeline
+from .inferencer import Inferencer, Model
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +58,7 @@ def fit(
     folder: str | Path,
     out: str | Path,
     *,
-    model: Source = DEFAULT_MODEL,
+    model: Model = DEFAULT_MODEL,
     up: UpAxis | None = None,
     pose: Pose = "upright",
     finetune_epochs: int = 0,
@@ -83,47 +81,46 @@ def fit(
     if finetune_epochs and precision == "int8":
         raise InputError("int8 is for inference; fine-tune with another precision.")
     _check_target(out)
-    files, loose = list_labelled(folder)
+    files = list_labelled(folder)
     _training_classes(files, folder)
-    if loose:
-        logger.warning("Passing over %d files in no class's folder, as %s.", len(loose), loose[0])
-    encoder = as_embedder(model, pose)
-    own_gltf = up and any(file.path.suffix.lower() in GLTF_SUFFIXES for file in files)
-    gltf_up: Any = up if own_gltf else encoder["meta"].get("gltf_up", "y")
-    meta = {"gltf_up": gltf_up, "fitted_from": encoder["name"], "versions": versions()}
-    encoder |= {"up_axis": up or encoder["up_axis"], "meta": meta}
-    embedder = Inferencer(encoder, precision=precision)
-    files, features = _embed_distinct(embedder, files, failures)
+    encoder = ModelBundle.open(model).as_embedder(pose)
+    encoder = encoder.with_axes(encoder.axes.told(up, (file.path for file in files)))
+    files, vectors = _embed_distinct(Inferencer(encoder, precision=precision), files, failures)
     classes = _training_classes(files, folder)
     labels = np.array([classes.index(file.label) for file in files])
 
-    held_out, method = np.array([file.held_out for file in files]), "the test folders"
+    held_out, method = np.array([file.split == "test" for file in files]), "the test folders"
     if finetune_epochs and not held_out.any():
         held_out, method = assign_folds(labels) == 0, "a fifth of each class, not trained on"
-    weight, bias, true, predicted = fit_probe(features[~held_out], labels[~held_out])
-    trained_on, linear_accuracy = int((~held_out).sum()), None
-    if held_out.any():
-        true, predicted = labels[held_out], (features[held_out] @ weight.T + bias).argmax(1)
-    else:
+    if not held_out.any():
         method = f"{FOLDS}-fold cross-validation"
+    probe, linear_accuracy = _fit_and_score(Features(vectors, labels), held_out), None
     if finetune_epochs:
-        linear_accuracy = float(100 * np.mean(true == predicted)) if len(true) else None
-        taught = list(compress(files, ~held_out))
-        encoder = finetune(encoder, taught, embedder.reader, finetune_epochs, precision)
+        if len(probe.true):
+            linear_accuracy = float(100 * np.mean(probe.true == probe.predicted))
+        encoder = finetune(encoder, list(compress(files, ~held_out)), finetune_epochs, precision)
         samples = Inferencer(encoder, precision=precision).stream([file.path for file in files])
-        features = np.array([sample.feature.numpy() for sample in samples])
-        weight, bias, _, _ = fit_probe(features[~held_out], labels[~held_out])
-        true, predicted = labels[held_out], (features[held_out] @ weight.T + bias).argmax(1)
-    checkpoint = _with_head(encoder, classes, weight, bias)
+        vectors = np.array([sample.feature.numpy() for sample in samples])
+        probe = _fit_and_score(Features(vectors, labels), held_out)
 
     confusion = np.zeros((len(classes), len(classes)), int)
-    np.add.at(confusion, (true, predicted), 1)
+    np.add.at(confusion, (probe.true, probe.predicted), 1)
+    trained_on, axes = int((~held_out).sum()), encoder.axes
     report = FitReport(
-        classes, confusion, method, trained_on, encoder["up_axis"], gltf_up, linear_accuracy
+        classes, confusion, method, trained_on, axes.up, axes.gltf_up, linear_accuracy
     )
-    checkpoint["meta"]["metrics"] = {"accuracy": report.accuracy, "method": method}
-    write_checkpoint(out, checkpoint)
+    metrics = {"accuracy": report.accuracy, "method": method}
+    meta = {"fitted_from": encoder.name, "versions": versions(), "metrics": metrics}
+    replace(encoder.with_head(probe.classifier, classes), meta=meta).save(out)
     return report
+
+
+def _fit_and_score(shapes: Features, held_out: np.ndarray) -> Probe:
+    """Fit the shapes that are not `held_out` (n,), and score those that are, if there are any."""
+    probe, test = fit_probe(*shapes.select(~held_out)), shapes.select(held_out)
+    if not held_out.any():
+        return probe
+    return Probe(probe.classifier, test.labels, probe.classifier.predict(test.vectors))
 
 
 def _check_target(out: Path) -> None:
@@ -138,7 +135,7 @@ def _check_target(out: Path) -> None:
 
 
 def _training_classes(files: list[Labelled], folder: Path) -> list[str]:
-    classes = sorted({file.label for file in files if not file.held_out})
+    classes = sorted({file.label for file in files if file.split != "test"})
     if untaught := {file.label for file in files} - set(classes):
         raise InputError(f"{folder}: '{min(untaught)}' has test shapes, but none to train on.")
     if len(classes) < 2:
@@ -150,7 +147,7 @@ def _embed_distinct(
     embedder: Inferencer, files: list[Labelled], failures: list[InputError] | None
 ) -> tuple[list[Labelled], np.ndarray]:
     """Leave out copies of a shape, which would be both trained on and held out."""
-    files = sorted(files, key=lambda file: file.held_out)
+    files = sorted(files, key=lambda file: file.split == "test")
     samples = list(embedder.stream([file.path for file in files], failures=failures))
     files = [files[sample.sample_idx] for sample in samples]
     features = np.array([sample.feature.numpy() for sample in samples])
@@ -159,17 +156,3 @@ def _embed_distinct(
         message = "Passing over %d files with the points or the name of another, as %s."
         logger.warning(message, len(copies), min(copies))
     return list(compress(files, kept)), features[kept]
-
-
-def _with_head(
-    encoder: Checkpoint, classes: list[str], weight: np.ndarray, bias: np.ndarray
-) -> Checkpoint:
-    head = {"type": "ClassificationHead", "num_classes": len(classes)}
-    model = encoder["config"]["model"] | {"type": "Classifier", "head": head}
-    linear = {"head.linear.weight": weight, "head.linear.bias": bias}
-    state = {key: torch.from_numpy(value).float() for key, value in linear.items()}
-    return encoder | {
-        "state_dict": encoder["state_dict"] | state,
-        "config": with_pipeline(model, tested_dataset(encoder)["pipeline"]),
-        "classes": classes,
-    }

@@ -1,66 +1,38 @@
 """Finding shapes by a shape or by a photo."""
 
 import logging
-import os
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 
 from mv3dmae.catalogue import DEFAULT_MODEL
 from mv3dmae.datasets.transforms.canonical import Pose
-from mv3dmae.engine.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from mv3dmae.datasets.transforms.loading import Source, Sources
+from mv3dmae.engine import ModelBundle
+from mv3dmae.engine.bundle import stored_axes
+from mv3dmae.engine.checkpoint import Checkpoint, read_checkpoint
 from mv3dmae.errors import InputError
 from mv3dmae.evaluation.similarity import Ranker
-from mv3dmae.fileio import GLTF_SUFFIXES
-from mv3dmae.fileio.cache import file_stamp
-from mv3dmae.fileio.folders import require_shapes, shapes_below
-from mv3dmae.fileio.photos import PHOTO_SUFFIXES, find_photos, read_photo
+from mv3dmae.fileio.folders import require_shapes
 from mv3dmae.fileio.vector_store import Entry, VectorStore
-from mv3dmae.models import MultiViewTokenizer, PatchReadout
+from mv3dmae.models import Embedder, PatchReadout
 from mv3dmae.models.precision import Precision
 from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import UpAxis
 
-from .inferencer import Inferencer, Inputs
-from .reading import Shape
-from .retrieval import as_view
-from .zoo import Source, as_embedder
+from .index_changes import Changes, departed, stamp_of
+from .inferencer import Inferencer, Model, collecting
+from .queries import Found, Match, is_photo, list_queries
 
 logger = logging.getLogger(__name__)
 
 TABLE, MODEL = "shapes.sqlite", "encoder.pth"
 SHAPES_PER_COMMIT = 8
-# The most by which two features of one file differ, between batches or floating-point precisions.
-ROUNDING = 0.03
-
-
-class Match(NamedTuple):
-    """An indexed file, its similarity from -1 to 1, and the axis that it was read with as up."""
-
-    path: Path
-    score: float
-    up: Any
-
-
-class Found(NamedTuple):
-    """A query, the axis that it was read with as up (None for a photo), and its matches."""
-
-    query: Any
-    up: UpAxis | None
-    matches: list[Match]
-
-
-class Changes(NamedTuple):
-    """How many files an update embedded, found unchanged, and removed."""
-
-    embedded: int
-    unchanged: int
-    removed: int
 
 
 class ShapeIndex:
@@ -87,7 +59,7 @@ class ShapeIndex:
         cls,
         path: str | Path,
         *,
-        model: Source | None = None,
+        model: Model | None = None,
         pose: Pose | None = None,
         up: UpAxis | None = None,
         precision: Precision = "auto",
@@ -112,51 +84,47 @@ class ShapeIndex:
             return index
         if path.is_file() or not all(map(_is_unfinished_index, path.glob("[!.]*"))):
             raise InputError(f"{path} exists and is not an index; choose another name.")
-        encoder = as_embedder(model or DEFAULT_MODEL, pose or "any", "mean")
-        encoder |= {"up_axis": up or encoder["up_axis"], "meta": encoder["meta"] | {"index": True}}
-        write_checkpoint(path / MODEL, encoder)
-        VectorStore.create(path / TABLE, {"model": encoder["name"], "pose": pose or "any"})
+        encoder = ModelBundle.open(model or DEFAULT_MODEL).as_embedder(pose or "any", "mean")
+        encoder = encoder.with_axes(encoder.axes.told(up, []))
+        replace(encoder, meta=encoder.meta | {"index": True}).save(path / MODEL)
+        VectorStore.create(path / TABLE, {"model": encoder.name, "pose": pose or "any"})
         return cls(path, precision=precision)
 
-    def _made_by(self, model: Source) -> bool:
-        own, other = self._checkpoint, as_embedder(model, self.pose, "mean")
-        weights = own["state_dict"].items()
-        return own["config"] == other["config"] and all(
-            torch.allclose(value, other["state_dict"][key], atol=1e-6) for key, value in weights
+    def _made_by(self, model: Model) -> bool:
+        own = self._checkpoint
+        other = ModelBundle.open(model).as_embedder(self.pose, "mean").to_checkpoint()
+        recipes = [(c["config"]["model"], c["inputs"]["pipeline"]) for c in (own, other)]
+        return recipes[0] == recipes[1] and all(
+            torch.allclose(value, other["state_dict"][key], atol=1e-6)
+            for key, value in own["state_dict"].items()
         )
 
     @cached_property
     def _checkpoint(self) -> Checkpoint:
-        return read_checkpoint(self.path / MODEL) | {"name": str(self.path / MODEL)}
+        return read_checkpoint(self.path / MODEL)
 
     @cached_property
     def encoder(self) -> Inferencer:
-        return Inferencer(self._checkpoint, precision=self.precision)
+        bundle = ModelBundle.from_checkpoint(self._checkpoint, str(self.path / MODEL))
+        return Inferencer(bundle, precision=self.precision)
 
     @cached_property
-    def _collection(self) -> tuple[list[str], list[str], Ranker]:
+    def _collection(self) -> tuple[list[str], list[Any], Ranker]:
         paths, axes, vectors = self.store.vectors()
         if not paths:
             raise InputError(f"{self.path}: the index holds no shapes.")
-        self.up_axis, self.gltf_up = self._usual_axes(paths, axes)
+        self._follow_axes(dict(zip(paths, axes, strict=True)))
         return paths, axes, Ranker(vectors)
 
-    def _usual_axes(self, paths: Iterable[object], axes: Iterable[str]) -> tuple[Any, Any]:
-        """Return the up axis of most of these files, apart for those that are glTF."""
-        is_gltf = (str(path).lower().endswith(tuple(GLTF_SUFFIXES)) for path in paths)
-        counts = Counter(zip(is_gltf, axes, strict=True))
-        usual = {
-            False: self._checkpoint["up_axis"],
-            True: self._checkpoint["meta"].get("gltf_up", "y"),
-        }
-        usual |= sorted(counts, key=counts.__getitem__)
-        return usual[False], usual[True]
+    def _follow_axes(self, indexed: dict[Any, Any]) -> None:
+        self.axes = stored_axes(self._checkpoint).most_common(indexed.items())
+        self.up_axis, self.gltf_up = self.axes.up, self.axes.gltf_up
 
     def _embed(
-        self, shapes: Collection[Shape], up: UpAxis | None, failures: list[InputError] | None
+        self, shapes: Collection[Source], up: UpAxis | None, failures: list[InputError] | None
     ) -> Iterator[ShapeSample]:
         if shapes:  # Otherwise the encoder need not be built.
-            self.encoder.reader.up_axis, self.encoder.reader.gltf_up = self.up_axis, self.gltf_up
+            self.encoder.bundle = self.encoder.bundle.with_axes(self.axes)
             yield from self.encoder.stream(shapes, up=up, failures=failures)
 
     def update(
@@ -174,7 +142,8 @@ class ShapeIndex:
         of unusable files.
         """
         folder = Path(folder).expanduser().resolve()
-        stamps, known = {path: _stamp(path) for path in require_shapes(folder)}, self.store.stamps()
+        stamps = {path: stamp_of(path) for path in require_shapes(folder)}
+        known = self.store.stamps()
         same = {
             path
             for path, (stamp, axis) in known.items()
@@ -183,8 +152,7 @@ class ShapeIndex:
         self.__dict__.pop("_collection", None)
         due, batch, embedded = [path for path in stamps if path not in same], [], set()
         here = {path: axis for path, (_, axis) in known.items() if path.is_relative_to(folder)}
-        like = here or {path: axis for path, (_, axis) in known.items()}
-        self.up_axis, self.gltf_up = self._usual_axes(like, like.values())
+        self._follow_axes(here or {path: axis for path, (_, axis) in known.items()})
         for sample in self._embed(due, up, failures):
             batch.append(Entry(sample.path, stamps[sample.path], sample.up, sample.feature.numpy()))
             embedded.add(sample.path)
@@ -192,29 +160,10 @@ class ShapeIndex:
                 self.store.put(batch)
                 batch = []
         self.store.put(batch)
-        gone = self._departed(set(known) - set(stamps), folder, stamps, embedded, prune)
+        gone = departed(self.store, folder, stamps, embedded, prune)
         gone += [path for path in due if path in known and path not in embedded]
         self.store.remove(gone)
         return Changes(len(embedded), len(same), len(gone))
-
-    def _departed(
-        self, unseen: set[Path], folder: Path, found: Iterable[Path], new: set[Path], prune: bool
-    ) -> list[Path]:
-        """Pick, of the indexed files that a listing of `folder` lacks, those to forget."""
-        inside = {path for path in unseen if path.is_relative_to(folder)}
-        closed = {path for path in found if path.is_dir()} if inside else set()
-        gone = [path for path in inside if closed.isdisjoint(path.parents)]
-        places = {path.relative_to(folder).parts: path for path in new}
-        for path in unseen - inside:
-            twins = filter(None, (places.get(path.parts[i:]) for i in range(len(path.parts))))
-            moved = (self._look_alike(path, twin) for twin in twins)
-            if not os.path.lexists(path) and (prune or any(moved)):
-                gone.append(path)
-        return gone
-
-    def _look_alike(self, *paths: Path) -> bool:
-        a, b = map(self.store.vector, paths)
-        return bool(np.linalg.norm(a - b) < ROUNDING * np.linalg.norm(a))
 
     def nearest(self, feature: np.ndarray, k: int = 5) -> list[Match]:
         """Return the `k` best matches of a feature (F,) from this index's encoder."""
@@ -224,62 +173,35 @@ class ShapeIndex:
 
     def search(
         self,
-        queries: Inputs,
+        queries: Sources,
         k: int = 5,
         *,
         up: UpAxis | None = None,
         failures: list[InputError] | None = None,
     ) -> list[Found]:
-        """Match shapes or photos: files, folders, arrays or tensors."""
+        """Match shapes or photos: files, folders, arrays, tensors or trimesh objects."""
         if k < 1:
             raise InputError(f"k must be at least 1, not {k}.")
-        asked, found = list(_list_queries(queries)), {}
+        asked, found = list(list_queries(queries)), {}
         shapes = {place: query for place, query in enumerate(asked) if not is_photo(query)}
         places = list(shapes)
         _ = self._collection  # Opening it finds the usual up axes, which reading the queries needs.
         for sample in self._embed(shapes.values(), up, failures):
             place = places[sample.sample_idx]
             found[place] = Found(asked[place], sample.up, self.nearest(sample.feature.numpy(), k))
-        if len(shapes) < len(asked) and isinstance(self.encoder.model.neck, PatchReadout):
-            logger.warning("Photos match better in an index made with --model dinov2-small.")
-        for place in set(range(len(asked))) - set(shapes):
-            try:
-                feature = self._embed_photo(Path(str(asked[place])))
-            except InputError as error:
-                if failures is None:
-                    raise
-                failures.append(error)
-                continue
-            found[place] = Found(asked[place], None, self.nearest(feature, k))
+        for place in sorted(set(range(len(asked))) - set(shapes)):
+            with collecting(failures):
+                feature = self._photo_encoder.embed_photo(Path(str(asked[place])), as_shape=True)
+                found[place] = Found(asked[place], None, self.nearest(feature.numpy(), k))
         return [found[place] for place in sorted(found)]
 
-    @torch.no_grad()
-    def _embed_photo(self, path: Path) -> np.ndarray:
-        """Encode a photo as a shape that looks like it from every side."""
-        model = self.encoder.model
-        tokenizer = model.tokenizer
-        if not isinstance(tokenizer, MultiViewTokenizer):
-            raise InputError(f"{path}: only an index made with a multi-view model takes photos.")
-        view = torch.from_numpy(as_view(read_photo(path, tokenizer.image_size)))
-        views = view.to(model.data_preprocessor.device).expand(1, tokenizer.num_views, -1, -1)
-        with model.autocast():
-            tokens = tokenizer.tokenize_views(views)
-            return model.neck(model.backbone(tokens), tokens)[0].float().cpu().numpy()
-
-
-def is_photo(query: Shape) -> bool:
-    return isinstance(query, str | Path) and Path(query).suffix.lower() in PHOTO_SUFFIXES
-
-
-def _list_queries(queries: Inputs) -> Iterator[Shape]:
-    for query in [queries] if isinstance(queries, Shape) else queries:
-        if isinstance(query, str | Path) and (folder := Path(query).expanduser()).is_dir():
-            shapes, photos = shapes_below(folder), find_photos([folder])
-            if shapes and photos:
-                logger.warning("%s: taking its %d pictures for textures.", folder, len(photos))
-            yield from shapes or photos or [folder]
-        else:
-            yield query
+    @cached_property
+    def _photo_encoder(self) -> Embedder:
+        task = self.encoder.model
+        assert isinstance(task, Embedder)
+        if isinstance(task.neck, PatchReadout):
+            logger.warning("Photos match better in an index made with --model dinov2-small.")
+        return task
 
 
 def _is_unfinished_index(file: Path) -> bool:
@@ -287,10 +209,3 @@ def _is_unfinished_index(file: Path) -> bool:
         return file.name == MODEL and "index" in read_checkpoint(file)["meta"]
     except InputError:
         return False
-
-
-def _stamp(path: Path) -> str:
-    try:
-        return file_stamp(path)
-    except OSError:
-        return ""  # Reading it will name the cause.

@@ -1,6 +1,8 @@
 """One way to predict, for every task."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatch
 from pathlib import Path
 
 import numpy as np
@@ -8,73 +10,96 @@ import torch
 from mmengine.dataset import pseudo_collate
 from tqdm import tqdm
 
-from mv3dmae.catalogue import DEFAULT_MODEL
+from mv3dmae.catalogue import DEFAULT_MODEL, named_models, shipped_configs
+from mv3dmae.datasets.transforms.loading import Source, Sources, each_source, path_of
+from mv3dmae.engine import ModelBundle
 from mv3dmae.engine.environment import current_device
 from mv3dmae.errors import InputError, check_choice
 from mv3dmae.fileio.folders import find_shapes
-from mv3dmae.fileio.labels import UNLABELLED
+from mv3dmae.models import BaseTask
 from mv3dmae.models.precision import Precision
-from mv3dmae.ops import knn
-from mv3dmae.structures import ShapeSample
-from mv3dmae.structures.geometry import UpAxis, normalize, visible_points
+from mv3dmae.models.tasks.base import Record
+from mv3dmae.structures import Prepared, ShapeSample
+from mv3dmae.structures.geometry import UpAxis
+from mv3dmae.structures.picture import SCORE_THRESHOLD
+from mv3dmae.visualization import draw_rows, save_picture
+from mv3dmae.visualization.scenes import write_layer
 
-from .reading import Prepared, Shape, ShapeReader
-from .zoo import Source, get_model, open_checkpoint
-
-Inputs = Shape | Iterable[Shape]
+# A named model, a frozen config, a checkpoint, a work directory, or one that is open already.
+Model = str | Path | ModelBundle
 
 
-def list_inputs(inputs: Inputs) -> list[Shape]:
+def list_models(pattern: str = "*", *, configs: bool = False) -> list[str]:
+    """Name the models that need no checkpoint or, with `configs`, every shipped config."""
+    return [n for n in (shipped_configs() if configs else named_models()) if fnmatch(n, pattern)]
+
+
+def get_model(model: Model) -> BaseTask:
+    """Return a named model or a checkpoint's, with its weights, in evaluation mode."""
+    return ModelBundle.open(model).task
+
+
+def list_inputs(inputs: Sources) -> list[Source]:
     """Make a list of one input or several, with each folder replaced by the shapes below it."""
-    shapes: list[Shape] = []
-    for shape in [inputs] if isinstance(inputs, Shape) else inputs:
-        shapes += find_shapes([shape]) if isinstance(shape, str | Path) else [shape]
-    return shapes
+    sources: list[Source] = []
+    for source in each_source(inputs):
+        sources += find_shapes([path]) if (path := path_of(source)) else [source]
+    return sources
+
+
+@contextmanager
+def collecting(failures: list[InputError] | None) -> Iterator[None]:
+    """Add an input's error to `failures` and go on, or raise it if there is no such list."""
+    try:
+        yield
+    except InputError as error:
+        if failures is None:
+            raise
+        failures.append(error)
 
 
 class Inferencer:
-    """A model with its class names and preprocessing. Runs no code from a checkpoint.
+    """Runs a model on files, folders, arrays, tensors and trimesh objects.
 
     Args:
-        model: A named model, a checkpoint, a work directory, or a frozen model's config, which is
-            Python and is run.
+        model: A named model, a checkpoint, a work directory, a `ModelBundle`, or a frozen model's
+            config, which is Python and is run.
         device: By default a GPU if there is one.
         precision: `auto`, `bf16`, `fp32` or `int8`.
 
     Attributes:
-        model: The task, in evaluation mode.
+        bundle: The model with its pipeline and names.
+        model: Its task, in evaluation mode.
         classes: Names by class index.
         point_classes: Names by point label, where the model has them.
     """
 
     def __init__(
         self,
-        model: Source = DEFAULT_MODEL,
+        model: Model = DEFAULT_MODEL,
         *,
         device: str | None = None,
         precision: Precision = "auto",
     ) -> None:
-        checkpoint = open_checkpoint(model)
-        self.model = get_model(checkpoint).to(device or current_device())
+        self.bundle = ModelBundle.open(model)
+        self.model = self.bundle.task.to(device or current_device())
         self.model.precision = precision
-        self.reader = ShapeReader(self.model, checkpoint)
-        self.classes = checkpoint["classes"]
-        parts = checkpoint["meta"].get("part_names") or []
-        self.point_classes = self.classes if self.model.takes_scenes else parts
+        self.classes = self.bundle.classes
+        self.point_classes = self.bundle.label_names if self.model.labels_points else []
 
     def __call__(
         self,
-        inputs: Inputs,
+        inputs: Sources,
         *,
         up: UpAxis | None = None,
         category: str | None = None,
         batch_size: int = 8,
         failures: list[InputError] | None = None,
     ) -> list[ShapeSample]:
-        """Predict for files, folders, arrays or tensors.
+        """Predict for one input or several.
 
         Args:
-            inputs: One or several. A shape is in any units, and a scene in metres.
+            inputs: A shape is in any units, and a scene in metres.
             up: The axis that points up in them; by default as in the model's own data.
             category: For part segmentation, the shapes' class, which limits their parts.
             batch_size: Shapes predicted at once.
@@ -92,7 +117,7 @@ class Inferencer:
 
     def stream(
         self,
-        inputs: Inputs,
+        inputs: Sources,
         *,
         up: UpAxis | None = None,
         category: str | None = None,
@@ -100,43 +125,50 @@ class Inferencer:
         failures: list[InputError] | None = None,
     ) -> Iterator[ShapeSample]:
         """Yield what a call returns, holding only one batch in memory."""
-        known = {}
+        pipeline, known = self.bundle.pipeline, {}
         if category is not None:
             check_choice("category", category, self.classes)
             known["gt_label"] = self.classes.index(category)
-        self.reader.up_of("", up)
+        pipeline.axes.of(None, up)  # A mistyped axis is no fault of any one file.
+        is_scene = pipeline.spec.kind == "scene"
         batch: list[tuple[Prepared, ShapeSample]] = []
-        shapes = tqdm(list_inputs(inputs), unit=" files", delay=2, mininterval=1, leave=False)
-        for index, shape in enumerate(shapes):
-            try:
-                prepared = self.reader.prepare(shape, up)
-            except InputError as error:
-                if failures is None:
-                    raise
-                failures.append(error)
+        sources = tqdm(list_inputs(inputs), unit=" files", delay=2, mininterval=1, leave=False)
+        for index, source in enumerate(sources):
+            prepared = None
+            with collecting(failures):
+                prepared = pipeline.prepare(source, up, trace=self.model.labels_points)
+            if prepared is None:
                 continue
             if batch and _size(prepared) != _size(batch[0][0]):  # Padding would change neighbours.
                 yield from self._predict(batch)
                 batch = []
-            path = Path(shape) if isinstance(shape, str | Path) else None
-            about: dict[str, object] = {
-                "path": path,
-                "sample_idx": index,
-                "up": prepared.up,
-                "seed": 0,
-            }
-            about |= {"is_scene": self.model.takes_scenes, "name": path.name if path else ""}
+            path = path_of(source)
+            about = {"path": path, "name": path.name if path else "", "sample_idx": index}
+            about |= {"up": prepared.up, "seed": 0, "is_scene": is_scene}
             batch.append((prepared, ShapeSample(metainfo=about, **known)))
-            if len(batch) >= batch_size or self.model.takes_scenes:
+            if len(batch) >= batch_size or is_scene:
                 yield from self._predict(batch)
                 batch = []
         if batch:
             yield from self._predict(batch)
 
-    def prepare(self, shape: Shape, *, up: UpAxis | None = None) -> np.ndarray:
+    def prepare(self, shape: Source, *, up: UpAxis | None = None) -> np.ndarray:
         """Return the points (N, C) or the grid that the model, or its ONNX graph, takes."""
-        (values,) = self.reader.prepare(shape, up).inputs.values()
+        (values,) = self.bundle.pipeline.prepare(shape, up).inputs.values()
         return values.float().numpy()
+
+    def report(self, sample: ShapeSample, score_threshold: float = SCORE_THRESHOLD) -> Record:
+        """Return a result as plain data, as `predict --json` prints it after `path` and `up`."""
+        record = self.model.record(sample)
+        return self.model.report(record, self.bundle.label_names, score_threshold)
+
+    def write(
+        self, sample: ShapeSample, stem: Path, score_threshold: float = SCORE_THRESHOLD
+    ) -> None:
+        """Write a result as `STEM.png` and `STEM.ply`, and for boxes `STEM_boxes.ply`."""
+        picture = self.model.picture(sample, self.classes, score_threshold)
+        save_picture(draw_rows([picture], self.classes), Path(f"{stem}.png"))
+        write_layer(self.model.layer(sample, score_threshold), stem)
 
     def _predict(self, batch: list[tuple[Prepared, ShapeSample]]) -> list[ShapeSample]:
         inputs = pseudo_collate([prepared.inputs for prepared, _ in batch])
@@ -144,32 +176,9 @@ class Inferencer:
             samples = self.model.val_step({"inputs": inputs, "data_samples": [s for _, s in batch]})
         samples = [sample.cpu() for sample in samples]
         for (prepared, _), sample in zip(batch, samples, strict=True):
-            shown = prepared.rows is None
-            sample.points = (
-                visible_points(prepared.inputs) if shown else torch.from_numpy(prepared.rows)
-            )
-            if "pred_label" in sample:
-                sample.pred_class = self.classes[sample.pred_label]
-            if "pred_pts_seg" in sample:
-                labels = sample.pred_pts_seg.pts_semantic_mask
-                sample.pred_pts_seg.pts_semantic_mask = _label_every_point(labels, prepared)
-            if (found := sample.get("pred_instances_3d")) is not None:
-                found.bboxes_3d = found.bboxes_3d + torch.from_numpy(
-                    np.pad(prepared.origin, (0, 4))
-                )
+            self.model.restore(sample, prepared, self.classes)
         return samples
 
 
 def _size(prepared: Prepared) -> list[int]:
     return [len(values) for values in prepared.inputs.values()]
-
-
-def _label_every_point(labels: torch.Tensor, prepared: Prepared) -> torch.Tensor:
-    """Give each point that the model did not see the label of the nearest one that it saw."""
-    if prepared.seen is not None:
-        both = torch.from_numpy(normalize(np.r_[prepared.seen, prepared.rows[prepared.finite]]))
-        seen, cloud = both[None].tensor_split([len(prepared.seen)], dim=1)
-        labels = labels[knn(cloud, seen, 1)[1].flatten()]
-    complete = torch.full((len(prepared.rows),), UNLABELLED)
-    complete[torch.from_numpy(prepared.finite)] = labels
-    return complete

@@ -1,8 +1,10 @@
 """The `mv3dmae` command. Its modules import torch only once a command runs."""
 
 import argparse
+import importlib
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from mv3dmae import __version__
 from mv3dmae.errors import InputError, TrainingError
@@ -53,14 +55,35 @@ def build_parser() -> argparse.ArgumentParser:
         name = module.__name__.rpartition(".")[2].replace("_", "-")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
+        command.add_argument(
+            "--import",
+            dest="modules",
+            action="append",
+            default=[],
+            metavar="MODULE",
+            help="first run this module or package, by name or path, to register your own parts",
+        )
         command.set_defaults(run=module.run)
     return parser
+
+
+def import_user_module(name: str) -> None:
+    path = Path(name).expanduser()
+    if path.exists():
+        sys.path.insert(0, str(path.resolve().parent))
+        name = path.resolve().stem
+    try:
+        importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        raise InputError(f"--import {name}: {error}. Give its path, or set PYTHONPATH.") from error
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Run a command; a fault in the input ends it with its cause and no traceback."""
     args = build_parser().parse_args(argv)
     try:
+        for module in args.modules:
+            import_user_module(module)
         args.run(args)
     except (InputError, TrainingError, OSError) as error:
         sys.exit(f"error: {error}")

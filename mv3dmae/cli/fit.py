@@ -12,17 +12,22 @@ from .own_files import add_encoder_arguments, listing_failures, logs_to_stderr, 
 if TYPE_CHECKING:
     from mv3dmae.apis import FitReport
 
+DEFAULT_EPOCHS = 5
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, help="CLASS/FILE, or CLASS/{train,test}/FILE")
     parser.add_argument("--out", type=Path, required=True, metavar="MODEL", help="file to write")
     add_encoder_arguments(parser, "upright")
     parser.add_argument("--finetune", action="store_true", help="then train the encoder too")
-    parser.add_argument("--epochs", type=positive, help="of fine-tuning; default: 5")
+    parser.add_argument(
+        "--epochs", type=positive, help=f"of fine-tuning; default: {DEFAULT_EPOCHS}"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     from mv3dmae.apis import fit
+    from mv3dmae.fileio.axes import Axes
 
     with listing_failures() as failures:
         with logs_to_stderr():
@@ -32,11 +37,11 @@ def run(args: argparse.Namespace) -> None:
                 model=args.model or DEFAULT_MODEL,
                 up=args.up,
                 pose=args.pose or "upright",
-                finetune_epochs=args.epochs or 5 * args.finetune,
+                finetune_epochs=args.epochs or (DEFAULT_EPOCHS if args.finetune else 0),
                 precision=args.precision,
                 failures=failures,
             )
-        note(f"Read the files as {report.up} up (glTF: {report.gltf_up}).")
+        note(f"Read the files as {Axes(report.up, report.gltf_up)}.")
         print(describe(report))
         print(f"Saved {args.out}: {len(report.classes)} classes, from {report.trained_on} shapes.")
 

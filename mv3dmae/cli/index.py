@@ -22,8 +22,8 @@ def run(args: argparse.Namespace) -> None:
     index = ShapeIndex.create(args.out, **options)
     with listing_failures() as failures:
         changes = index.update(args.folder, up=args.up, prune=args.prune, failures=failures)
-        axis = args.up or f"{index.up_axis} (glTF: {index.gltf_up})"
+        axes = f"{args.up} up" if args.up else index.axes
         print(
             f"{args.out}: {changes.embedded} embedded, {changes.unchanged} unchanged, "
-            f"{changes.removed} removed. Model {index.model_name}, pose {index.pose}, {axis} up."
+            f"{changes.removed} removed. Model {index.model_name}, pose {index.pose}, {axes}."
         )

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mv3dmae.errors import InputError
 
@@ -64,19 +64,11 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--local_rank", "--local-rank", type=int, help=argparse.SUPPRESS)
 
 
-def read_config(args: argparse.Namespace, config: str | None = None) -> "Config":
-    """Load `config`, by default `args.config`, with `--data-root` and `--cfg-options` applied."""
-    from mmengine.config import DictAction
+def read_config(args: argparse.Namespace) -> "Config":
+    """Load `args.config`, with `--data-root` and `--cfg-options` applied."""
+    from mv3dmae.engine.config import load_config, parse_overrides
 
-    from mv3dmae.engine import load_config
-
-    overrides: dict[str, Any] = {}
-    for option in args.cfg_options:
-        key, equals, text = option.partition("=")
-        if not equals:
-            raise InputError(f"--cfg-options takes KEY=VALUE, not '{option}'.")
-        overrides[key] = DictAction._parse_iterable(text)
-    return load_config(config or args.config, overrides, data_root=args.data_root)
+    return load_config(args.config, parse_overrides(args.cfg_options), data_root=args.data_root)
 
 
 def apply_run_arguments(cfg: "Config", args: argparse.Namespace) -> None:

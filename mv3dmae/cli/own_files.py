@@ -36,11 +36,6 @@ def add_encoder_arguments(parser: argparse.ArgumentParser, default_pose: str) ->
     add_file_arguments(parser)
 
 
-def check_suffix(path: Path, suffix: str) -> None:
-    if path.suffix.lower() != suffix:
-        raise InputError(f"--out takes a {suffix} file, not {path}.")
-
-
 def note(text: str) -> None:
     print(text, file=sys.stderr)
 

@@ -28,22 +28,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mv3dmae.apis import Inferencer
-    from mv3dmae.apis.results import summarize, to_record, write_files
 
     model = Inferencer(args.model, precision=args.precision)
     used: Counter[str] = Counter()
 
-    def records() -> Iterator[dict[str, Any]]:
+    def records() -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
         samples = model.stream(args.paths, up=args.up, category=args.category, failures=failures)
         for sample in noting_axes(samples):
             if args.out_dir:
                 stem = unused_stem(args.out_dir, sample.path, used, "pred")
-                write_files(sample, stem, model.classes, args.score_thr)
-            yield to_record(sample, model.point_classes, args.score_thr)
+                model.write(sample, stem, args.score_thr)
+            yield {"path": str(sample.path), "up": sample.up}, model.report(sample, args.score_thr)
 
     with listing_failures() as failures:
         if args.json:
-            print_json(records())
+            print_json(about | report for about, report in records())
         else:
-            for record in records():
-                print(f"{record['path']}: {summarize(record)}")
+            for about, report in records():
+                print(f"{about['path']}: {model.model.summarize(report)}")

@@ -1,6 +1,8 @@
-"""Check a config and print it with its bases and overrides merged."""
+"""Check a config, and print it as it will run."""
 
 import argparse
+
+from mv3dmae.errors import MissingDataError
 
 from .options import add_config_arguments, read_config
 
@@ -10,8 +12,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mv3dmae.engine.validation import validate_config
+    from mv3dmae.engine.prepare import prepare_config, resolve_config
 
-    cfg = read_config(args)
-    validate_config(cfg.to_dict())
+    cfg = resolve_config(read_config(args))
+    try:
+        cfg = prepare_config(cfg)
+    except MissingDataError:
+        print("# The data is not here, so the head's size may still change to fit it.")
     print(cfg.pretty_text)

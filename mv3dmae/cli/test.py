@@ -35,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mv3dmae.engine.hooks import PredictionHook
+    from mv3dmae.engine.records import describe_result
     from mv3dmae.fileio.atomic import write_json
 
     cfg = read_config(args)
@@ -56,6 +57,6 @@ def run(args: argparse.Namespace) -> None:
         predictions = PredictionHook()
         if wants_predictions:
             runner.register_hook(predictions)
-        result = runner.describe_result("test", runner.test())
+        result = describe_result(runner, "test", runner.test())
         if args.out and runner.rank == 0:
             write_json(args.out, predictions.records if wants_predictions else result)

@@ -7,6 +7,7 @@ from .modelnet_few_shot import ModelNetFewShot
 from .part_folder import PartFolder
 from .pcn import PCN
 from .photo_folder import PhotoFolder
+from .pipeline import InputPipeline
 from .scanobjectnn import ScanObjectNN
 from .scene_folder import SceneFolder
 from .scenes import S3DIS, SUNRGBD
@@ -36,6 +37,7 @@ __all__ = [
     "Canonicalize",
     "DropPoints",
     "GeneratedShapes",
+    "InputPipeline",
     "ModelNet",
     "ModelNetFewShot",
     "NormalizePoints",

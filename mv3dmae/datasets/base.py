@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -10,16 +12,17 @@ import torch
 from mmengine.structures import BaseDataElement
 from torch.utils.data import Dataset
 
-from mv3dmae.errors import InputError, check_choice
-from mv3dmae.fileio import GLTF_SUFFIXES, read_points
+from mv3dmae.errors import InputError, MissingDataError, check_choice
+from mv3dmae.fileio import read_points
+from mv3dmae.fileio.axes import Axes
 from mv3dmae.fileio.cache import centred_points, quick_copies
-from mv3dmae.registry import TRANSFORMS
-from mv3dmae.structures import ShapeSample
-from mv3dmae.structures.geometry import TO_Y_UP, UpAxis, normalize
+from mv3dmae.structures import InputSpec, ShapeSample
+from mv3dmae.structures.geometry import UpAxis, normalize
 
+from .pipeline import InputPipeline, Step
 from .splits import SPLITS, Listing, Split, cut_split, keep_named, name_seed, repeat_rare
-from .transforms.packing import Results, keep_points, pack_inputs, run_pipeline, to_model_frame
-from .transforms.points import SamplePoints
+from .transforms import Canonicalize, SamplePoints
+from .transforms.packing import Results, keep_points
 
 COUNTED_SHAPES = 16
 
@@ -48,6 +51,9 @@ class ShapeDataset(Dataset[dict[str, Any]]):
 
     # The expected layout and where to get the data, shown when it is missing.
     HELP: ClassVar[str] = ""
+    # Whether a mesh stands for its surface, or else for its vertices.
+    samples_meshes: ClassVar[bool] = True
+    metainfo: dict[str, Any]
 
     def __init__(
         self,
@@ -78,12 +84,11 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         listing = self.list_shapes("test" if split == "test" else "train")
         if names is not None:
             listing = keep_named(listing, names)
-        self.up_axis = up_axis or listing.up_axis
-        check_choice("up_axis", self.up_axis, TO_Y_UP)
-        self.metainfo: dict[str, Any] = {"classes": list(listing.classes), "up_axis": self.up_axis}
-        self.gltf_up = self.metainfo["gltf_up"] = "y"  # As its specification says.
-        if up_axis and any(_is_gltf(shape.source) for shape in listing.shapes):
-            self.gltf_up = self.metainfo["gltf_up"] = up_axis
+        axes = Axes(listing.up_axis).told(up_axis, (shape.source for shape in listing.shapes))
+        spec = InputSpec(mesh_points=mesh_points if self.samples_meshes else None)
+        self.pipeline = InputPipeline(pipeline, spec, axes)
+        self.metainfo = {"classes": list(listing.classes)}
+        self.metainfo |= {"up_axis": axes.up, "gltf_up": axes.gltf_up}
         self.shapes = cut_split(listing, split, val_fraction, per_class, fraction)
         if min_per_class and split in ("val", "test"):
             raise InputError("min_per_class would count some shapes twice in an evaluation.")
@@ -101,7 +106,7 @@ class ShapeDataset(Dataset[dict[str, Any]]):
                 f"The files in {self.root} have no normals. Set normals=False on each data set, "
                 "and model.tokenizer.in_channels=3."
             )
-        self.transforms = [TRANSFORMS.build(config) for config in pipeline]
+        _ = self.pipeline.transforms  # A faulty step shows now, not in a worker.
 
     def list_shapes(self, split: Literal["train", "test"]) -> Listing:
         """List the test shapes, or all the others."""
@@ -118,22 +123,31 @@ class ShapeDataset(Dataset[dict[str, Any]]):
             "points": read_points(self.copies[source]) if isinstance(source, Path) else source()
         }
 
-    def point_shortfall(self) -> tuple[SamplePoints, int] | None:
-        """Return a step that asks for more points than the clouds have, and the most they have.
-
-        Single sparse clouds are usual, so this looks at a few and takes the densest.
-        """
-        step = next((step for step in self.transforms if isinstance(step, SamplePoints)), None)
-        if step is None:
-            return None
+    @cached_property
+    def points_per_shape(self) -> int | None:
+        """The points of the densest of a few clouds, since single sparse ones are usual."""
         spread = np.unique(np.linspace(0, len(self) - 1, COUNTED_SHAPES).astype(int))
         most = max(len(self.read(index).get("points", ())) for index in spread)
-        most -= int(self.crop * most)
-        return (step, most) if 0 < most < step.num_points else None
+        return most - int(self.crop * most) or None
+
+    def inference_pipeline(self, spec: InputSpec, steps: Sequence[Step] | None) -> InputPipeline:
+        """Return how to prepare new inputs for a model that was trained on these shapes.
+
+        Args:
+            spec: What the model's parts need.
+            steps: Its test pipeline; without one, this data set's own less the augmentations.
+        """
+        own = self.pipeline
+        spec = replace(spec, num_points=self.points_per_shape, mesh_points=own.spec.mesh_points)
+        trained = replace(own, spec=spec).for_evaluation()
+        tested = trained if steps is None else replace(trained, steps=steps)
+        samples = any(isinstance(step, SamplePoints | Canonicalize) for step in tested.transforms)
+        limiting = tested if samples else trained
+        return replace(tested, spec=replace(spec, num_points=limiting.num_points))
 
     def missing(self, cause: str) -> InputError:
         """Make the error for data that is absent or laid out in another way."""
-        return InputError(
+        return MissingDataError(
             f"Cannot read {type(self).__name__} from {self.root}: {cause}.\n{self.HELP}\n"
             "Name the folder with --data-root."
         )
@@ -162,26 +176,18 @@ class ShapeDataset(Dataset[dict[str, Any]]):
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         name, label, source = self.shapes[index]
-        results = to_model_frame(
-            self.read(index), self.gltf_up if _is_gltf(source) else self.up_axis
-        )
-        if self.crop:
-            results = _crop(results, self.crop, name_seed(name))
-        results = run_pipeline(results, self.transforms)
+        crop = partial(_crop, share=self.crop, seed=name_seed(name)) if self.crop else None
+        results = self.pipeline.run(self.read(index), self.pipeline.axes.of(source), crop)
 
         sample = ShapeSample(metainfo={"sample_idx": index, "name": name}, gt_label=label)
         if "point_labels" in results:
             labels = torch.from_numpy(results["point_labels"])
             sample.gt_pts_seg = BaseDataElement(pts_semantic_mask=labels)
-        inputs: dict[str, Any] = pack_inputs(results)
+        inputs: dict[str, Any] = results["inputs"]
         if self.missing_views:
             seed = name_seed(name) if self.split in ("val", "test") else np.random.randint(2**31)
             inputs |= {"missing_views": self.missing_views, "noise_seeds": seed}
         return {"inputs": inputs, "data_samples": sample}
-
-
-def _is_gltf(source: object) -> bool:
-    return isinstance(source, Path) and source.suffix.lower() in GLTF_SUFFIXES
 
 
 def _crop(results: Results, share: float, seed: int) -> Results:

@@ -69,7 +69,7 @@ class ModelNet(ShapeDataset):
         else:
             if absent := [name for name in self.classes if not (self.root / name).is_dir()]:
                 raise self.missing(f"no listing, no .h5 file and no folder '{absent[0]}'")
-            listing = list_class_folders(self.root, self.classes, split)
+            listing = list_class_folders(self.root, split, self.classes)
         # A partial copy would give a figure that looks like ModelNet's and is not.
         labels = {shape.label for shape in listing.shapes}
         if absent := [name for label, name in enumerate(self.classes) if label not in labels]:

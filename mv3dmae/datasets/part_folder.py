@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mv3dmae.errors import InputError
-from mv3dmae.fileio import read_rows
+from mv3dmae.fileio import POINT_SUFFIXES, read_rows
 from mv3dmae.fileio.cache import quick_copies
 from mv3dmae.fileio.labels import UNLABELLED, beside, read_point_labels
 from mv3dmae.fileio.points import is_measured
@@ -27,6 +27,8 @@ class PartFolder(ShapeFolder):
     """
 
     HELP = "Expected CLASS/{train,test}/NAME.ply, or another format, and NAME.labels beside it."
+    SUFFIXES = POINT_SUFFIXES
+    samples_meshes = False
 
     def __init__(self, *, parts: Mapping[str, Sequence[str]], **dataset: Any) -> None:
         super().__init__(**dataset)

@@ -6,11 +6,13 @@ from typing import Any, ClassVar
 
 from torch.utils.data import Dataset
 
-from mv3dmae.errors import InputError, check_choice, suggest
+from mv3dmae.errors import InputError, MissingDataError, check_choice, suggest
 from mv3dmae.fileio.scene_layout import HELD_OUT, POINT_BYTES, is_named, read_held_out
 from mv3dmae.registry import DATASETS, TRANSFORMS
 from mv3dmae.scene_support import import_mmdet3d
+from mv3dmae.structures import InputSpec
 
+from .pipeline import InputPipeline
 from .splits import SPLITS, Listing, Shape, Split, cut_split
 
 SUNRGBD_TEST_FILE = "sunrgbd_infos_val.pkl"
@@ -105,6 +107,10 @@ class SceneDataset(Dataset[dict[str, Any]]):
         source.full_init()
         return source
 
+    def inference_pipeline(self, spec: InputSpec, steps: object) -> InputPipeline:
+        """A scene model cuts and samples for itself, so new scenes take no steps."""
+        return InputPipeline(spec=spec)
+
     def _checked(self, file: Path) -> Path:
         if not file.is_file():
             raise self.missing(f"{file} is missing")
@@ -112,7 +118,7 @@ class SceneDataset(Dataset[dict[str, Any]]):
 
     def missing(self, cause: str) -> InputError:
         """Make the error for data that is absent or laid out in another way."""
-        return InputError(
+        return MissingDataError(
             f"Cannot read {type(self).__name__} from {self.root}: {cause}.\n{self.HELP}\n"
             "Name the folder with --data-root."
         )

@@ -1,5 +1,6 @@
 """Training and testing."""
 
+from .bundle import ModelBundle
 from .config import load_config
 from .hooks import CheckpointHook, PictureHook, ThroughputHook
 from .loops import TestLoop, TrainLoop, ValLoop
@@ -9,6 +10,7 @@ from .runner import Runner
 __all__ = [
     "CheckpointHook",
     "LayerDecayConstructor",
+    "ModelBundle",
     "PictureHook",
     "Runner",
     "TestLoop",

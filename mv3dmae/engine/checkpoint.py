@@ -1,6 +1,8 @@
 """The checkpoint format: tensors and plain data, written whole or not at all."""
 
+import hashlib
 import re
+import tempfile
 import time
 from collections.abc import Mapping
 from pathlib import Path, PurePath
@@ -18,7 +20,7 @@ from .migration import from_format_1
 FORMAT = "mv3dmae-checkpoint"
 FORMAT_VERSION = 2
 BEST_NAME = "best.pth"
-# What a checkpoint always holds. One that can be resumed has `training` too.
+# What every format holds. Format 2 adds `inputs`, and one that can be resumed has `training`.
 FIELDS = {"state_dict": dict, "config": dict, "classes": list, "up_axis": str, "meta": dict}
 
 Checkpoint = dict[str, Any]
@@ -39,7 +41,6 @@ def to_plain(value: Any) -> Any:
 
 def write_checkpoint(path: Path, content: Checkpoint) -> None:
     """Stamp `content` with the format and save it atomically."""
-    content = {key: value for key, value in content.items() if key in (*FIELDS, "training")}
     try:
         with atomic_write(path) as file:
             torch.save({**content, "format": FORMAT, "format_version": FORMAT_VERSION}, file)
@@ -66,7 +67,26 @@ def read_checkpoint(path: Path) -> Checkpoint:
             raise InputError(f"{path}: damaged, its '{field}' is missing or of the wrong type.")
     if not all(isinstance(value, torch.Tensor) for value in content["state_dict"].values()):
         raise InputError(f"{path}: damaged, its weights are not all tensors.")
-    return from_format_1(content) if content["format_version"] == 1 else content
+    try:
+        content = from_format_1(content) if content["format_version"] == 1 else content
+    except (AttributeError, LookupError, TypeError) as error:
+        raise InputError(f"{path}: damaged, its config is not a run's or a model's.") from error
+    if not isinstance(content.get("inputs"), dict):
+        raise InputError(f"{path}: damaged, its 'inputs' are missing.")
+    return content
+
+
+def publish_checkpoint(location: str | Path, out: Path) -> Path:
+    """Copy a checkpoint without its optimiser state; `NAME.pth` becomes `NAME_DATE-HASH.pth`."""
+    checkpoint = read_checkpoint(find_checkpoint(location))
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out.parent) as folder:
+        draft = Path(folder) / "draft.pth"
+        write_checkpoint(draft, {key: checkpoint[key] for key in (*FIELDS, "inputs")})
+        with draft.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()[:8]
+        name = f"{out.name.removesuffix('.pth')}_{time.strftime('%Y%m%d')}-{digest}.pth"
+        return draft.replace(out.with_name(name))
 
 
 def numbered_checkpoints(folder: Path, kind: str) -> dict[int, Path]:

@@ -5,6 +5,8 @@ from typing import Any
 
 from mmengine.registry import Registry
 
+from mv3dmae.registry import DATASETS
+
 from .checkpoint import to_plain
 from .validation import default_arguments
 
@@ -13,6 +15,7 @@ TRAINING_ONLY = (
     *("pretrained", "new", "learn_positions", "learn_smoothing", "sample_views"),
     *("drop_path_rate", "dropout", "head_dropout", "label_smoothing", "loss_weight", "pixel_std"),
     *("overlap", "batch_size", "min_points", "nms_threshold", "min_objectness", "loss"),
+    "teacher",
 )
 
 
@@ -26,7 +29,8 @@ def differences(
     if saved.get("type") != now.get("type"):
         return differences(saved.get("type"), now.get("type"), f"{path}.type", registry)
     # The type is the user's own, so looking it up runs nothing from the checkpoint.
-    defaults = default_arguments(registry.get(now["type"])) if "type" in now else None
+    kind = (registry.get(now["type"]) or DATASETS.get(now["type"])) if "type" in now else None
+    defaults = default_arguments(kind) if kind else None
     saved, now = ({**(defaults or {}), **config} for config in (saved, now))
     return [
         difference

@@ -1,11 +1,11 @@
 """Reading a config by its name or file, with the user's overrides."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from mmengine.config import Config
+from mmengine.config import Config, DictAction
 
 from mv3dmae.catalogue import shipped_configs
 from mv3dmae.errors import InputError, first_line, suggest
@@ -38,6 +38,7 @@ def load_config(
     # Variables that only helped to write the files go, so that overriding one is an error.
     for key in _helper_variables(path) & set(cfg) - set(TOP_LEVEL_KEYS):
         cfg.pop(key)
+    move_teacher(cfg)
     if data_root:
         _move_data(cfg, Path(data_root).expanduser())
     for key, value in (overrides or {}).items():
@@ -46,6 +47,7 @@ def load_config(
             cfg.merge_from_dict({key: value})
         except (KeyError, TypeError) as error:
             raise InputError(f"Cannot set {key}: {first_line(error)}.") from error
+    move_teacher(cfg)
     cfg.setdefault("work_dir", str(Path("work_dirs") / path.stem))
     return cfg
 
@@ -61,12 +63,43 @@ def drop_stage(cfg: Config, stage: str) -> None:
     cfg.update(dict.fromkeys(stage_keys(stage)))
     if stage == "train":
         cfg.param_scheduler = cfg.teacher = None
+        move_teacher(cfg)
 
 
 def main_datasets(cfg: Config) -> dict[str, Any]:
     """Return the configs of the data loaders' data sets, by stage."""
     loaders = {stage: cfg.get(f"{stage}_dataloader") or {} for stage in STAGES}
     return {stage: loader["dataset"] for stage, loader in loaders.items() if "dataset" in loader}
+
+
+def evaluation_dataset(cfg: Any) -> dict[str, Any] | None:
+    """Return the config of the test data set, or else of the validation one."""
+    datasets = main_datasets(cfg)
+    return datasets.get("test", datasets.get("val"))
+
+
+def parse_overrides(options: Iterable[str]) -> dict[str, Any]:
+    """Read the `KEY=VALUE` words of `--cfg-options`."""
+    overrides = {}
+    for option in options:
+        key, equals, text = option.partition("=")
+        if not equals:
+            raise InputError(f"--cfg-options takes KEY=VALUE, not '{option}'.")
+        overrides[key] = DictAction._parse_iterable(text)
+    return overrides
+
+
+def move_teacher(cfg: Config) -> None:
+    """Fold a top-level `teacher`, which is short for `model.teacher`, into the model."""
+    if "teacher" not in cfg:
+        return
+    teacher = cfg.pop("teacher")
+    if teacher is None:
+        cfg.get("model", {}).pop("teacher", None)
+    elif isinstance(teacher, Mapping):
+        cfg.merge_from_dict({"model.teacher": {"type": "TeacherLoss", **teacher}})
+    else:
+        raise InputError(f"teacher takes a config or None, not {teacher!r}.")
 
 
 def _helper_variables(path: Path) -> set[str]:

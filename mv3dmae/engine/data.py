@@ -4,11 +4,9 @@ Not on the number of ranks or workers, nor on where a run was resumed.
 """
 
 import os
-import random
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -17,30 +15,10 @@ from mmengine.dataset import pseudo_collate
 from mmengine.dist import get_dist_info
 from torch.utils.data import DataLoader, Dataset, Sampler
 
+from mv3dmae.datasets.seeding import mix_seed, seeded
 from mv3dmae.registry import DATASETS
 
 Draw = tuple[int, int]  # A sample's index and its seed.
-
-
-def mix_seed(*values: int) -> int:
-    """Derive one 32-bit seed from several numbers."""
-    return int(np.random.SeedSequence(values).generate_state(1)[0])
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed Python's, NumPy's and torch's CPU generators, and put them back afterwards."""
-    generator = torch.default_generator
-    states = random.getstate(), np.random.get_state(), generator.get_state()
-    random.seed(seed)
-    np.random.seed(seed)
-    generator.manual_seed(seed)
-    try:
-        yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
-        generator.set_state(states[2])
 
 
 class SeededDataset(Dataset[dict[str, Any]]):

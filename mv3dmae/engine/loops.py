@@ -9,11 +9,11 @@ from torch import nn
 
 from mv3dmae.registry import LOOPS
 
+from .agreement_probe import AgreementProbe
 from .data import build_loader, mix_seed
 from .environment import current_device
 from .step_figures import StepFigures
 from .svm_probe import SVMProbe
-from .teaching import AgreementProbe
 from .voting_probe import VotingProbe
 
 if TYPE_CHECKING:

@@ -13,13 +13,14 @@ from mv3dmae.errors import InputError
 from mv3dmae.registry import DATASETS, MODELS
 
 from .checkpoint import to_plain
-from .config import STAGES, drop_stage, main_datasets, stage_keys
+from .config import STAGES, drop_stage, main_datasets, move_teacher, stage_keys
 from .validation import validate_config
 
 
-def prepare_config(cfg: Config) -> Config:
+def resolve_config(cfg: Config) -> Config:
     """Check a config, and return a copy with its protocol applied and its blanks filled."""
     cfg = copy.deepcopy(cfg)
+    move_teacher(cfg)
     cfg.setdefault("default_scope", "mv3dmae")
     validate_config(cfg.to_dict())
     if _is_final_fit(cfg):
@@ -27,7 +28,13 @@ def prepare_config(cfg: Config) -> Config:
     for stage in STAGES:
         _complete_stage(cfg, stage)
     _apply_protocol(cfg)
-    check_held_out_photos(cfg.get("teacher"), cfg)
+    check_held_out_photos(cfg.model.get("teacher"), cfg)
+    return cfg
+
+
+def prepare_config(cfg: Config) -> Config:
+    """Return the config that will run: `resolve_config`'s, with a head that fits its data."""
+    cfg = resolve_config(cfg)
     if "head" in cfg.model and (datasets := list(main_datasets(cfg).values())):
         head = cfg.model.head
         for key, size in fit_head(cfg.model, DATASETS.build(datasets[0]).metainfo).items():

@@ -16,7 +16,7 @@ from mv3dmae.registry import DATASETS, MODELS
 
 from .checkpoint import Checkpoint, numbered_checkpoints, read_checkpoint, set_aside, to_plain
 from .compare import differences
-from .hand_over import load_whole
+from .loading import load_whole
 
 if TYPE_CHECKING:
     from .runner import Runner
@@ -121,16 +121,17 @@ def _check_same_run(runner: "Runner", checkpoint: Checkpoint, path: Path) -> Non
     if "training" not in checkpoint:
         raise InputError(f"{path} holds no optimiser state. Start from it with --load-from.")
     saved, now = checkpoint["config"], runner.cfg
-    changed = differences(saved["model"], now.model, "model", MODELS, ["pretrained"])
+    ignored = ("pretrained", "data_root", "num_workers")
+    changed = differences(saved["model"], now.model, "model", MODELS, ignored)
     old_data, data = (config["train_dataloader"]["dataset"] for config in (saved, now))
     changed += differences(old_data, data, "train_dataloader.dataset", DATASETS, ["data_root"])
-    changed += differences(
-        saved.get("teacher"), now.get("teacher"), "teacher", DATASETS, ["data_root", "num_workers"]
-    )
     if checkpoint["classes"] != runner.dataset_meta["classes"]:
         changed.append("other classes")
     if changed:
-        raise InputError(f"{path} was trained with {', '.join(changed)}. Keep that, {ELSEWHERE}.")
+        raise InputError(
+            f"{path} was trained with {', '.join(changed)}. Keep that, as the config.py beside "
+            f"its log does, {ELSEWHERE}."
+        )
     before = checkpoint["training"]["iters_per_epoch"]
     if before != runner.steps_per_epoch:
         raise InputError(

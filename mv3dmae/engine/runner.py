@@ -1,38 +1,40 @@
 """mmengine's Runner, with safe checkpoints, CPU ranks and a record of each result."""
 
 import copy
-import inspect
 from collections import Counter
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import mmengine.runner
-import torch
 from mmengine.config import Config
 from mmengine.dist import is_distributed, master_only
 from mmengine.hooks import Hook
-from mmengine.model import MMDistributedDataParallel
 from torch import nn
 
-from mv3dmae.datasets.base import ShapeDataset
-from mv3dmae.errors import InputError, TrainingError, suggest
-from mv3dmae.fileio.atomic import write_json
+from mv3dmae.datasets import SamplePoints, ShapeDataset
+from mv3dmae.errors import InputError, TrainingError
 from mv3dmae.models import BaseTask, Embedder
-from mv3dmae.models.layers import BlockStack
 from mv3dmae.models.precision import resolve_precision
-from mv3dmae.models.state import part_of
-from mv3dmae.ops.routes import has_triton
 
+from .bundle import ModelBundle
 from .checkpoint import find_checkpoint, read_checkpoint, to_plain, write_checkpoint
+from .config import evaluation_dataset
 from .data import ShapeLoader
 from .environment import current_device, init_distributed, reuse_freed_memory, versions
 from .gpu_support import require_usable_gpu
-from .hand_over import check_stages_match, load_whole, model_changes, read_earlier_stage, start_from
+from .loading import (
+    check_same_model,
+    check_stages_match,
+    load_whole,
+    read_earlier_stage,
+    start_from,
+)
 from .optim import QueuedOptimWrapper
 from .prepare import check_held_out_photos, prepare_config, reads_test_file
+from .records import write_result
 from .resume import resume_run, resume_source, sole_use, training_state
-from .teaching import TeacherHook
+from .wrapping import compile_step, distribute, recompute_activations, unwrap
 
 _started: Counter[str] = Counter()
 
@@ -61,7 +63,7 @@ class Runner(mmengine.runner.Runner):
     @property
     def task(self) -> BaseTask:
         """The model without its distributed wrapper."""
-        return getattr(self.model, "module", self.model)  # type: ignore[return-value]
+        return unwrap(self.model)
 
     @cached_property
     def accumulate(self) -> int:
@@ -93,33 +95,10 @@ class Runner(mmengine.runner.Runner):
         device = current_device()
         model.precision = resolve_precision(self.cfg.get("precision", "auto"), device)
         self.logger.info(f"{self.world_size} x {device.type}, {model.precision}, seed {self.seed}")
-        self._recompute_activations(model, self.cfg.get("activation_checkpointing"))
+        recompute_activations(model, self.cfg.get("activation_checkpointing"))
         model = model.to(device)
-        if not self.distributed or not self.cfg.get("train_cfg"):
-            return model
-        if self.cfg.get("sync_bn") and device.type == "cuda":  # torch has none for CPUs.
-            model = nn.SyncBatchNorm.convert_sync_batchnorm(model)
-        # Each rank keeps its own buffers until a validation. torch 2.11 has only the older name.
-        options = inspect.signature(nn.parallel.DistributedDataParallel).parameters
-        sync = "forward_sync_buffers" if "forward_sync_buffers" in options else "broadcast_buffers"
-        return MMDistributedDataParallel(
-            module=model,
-            device_ids=[device.index] if device.type == "cuda" else None,
-            gradient_as_bucket_view=True,
-            find_unused_parameters=self.cfg.get("find_unused_parameters", False),
-            **{sync: False},
-        )
-
-    @staticmethod
-    def _recompute_activations(model: nn.Module, parts: bool | list[str] | None) -> None:
-        stacks = {n: m for n, m in model.named_modules() if isinstance(m, BlockStack)}
-        for part in [""] if parts is True else [parts] if isinstance(parts, str) else parts or ():
-            inside = [m for n, m in stacks.items() if not part or f"{n}.".startswith(f"{part}.")]
-            if part and not inside:
-                hint = suggest(part, {part_of(name) for name in stacks})
-                raise InputError(f"activation_checkpointing: '{part}' has no blocks. {hint}")
-            for stack in inside:
-                stack.recompute = True
+        trains_on_ranks = self.distributed and self.cfg.get("train_cfg")
+        return distribute(model, self.cfg, device) if trains_on_ranks else model
 
     def register_hook(self, hook: Any, priority: Any = None) -> None:
         super().register_hook(hook, priority)
@@ -133,7 +112,8 @@ class Runner(mmengine.runner.Runner):
 
     def register_default_hooks(self, hooks: dict[str, Any] | None = None) -> None:
         # `TrainLoop` tells its batches the epoch itself.
-        super().register_default_hooks({**(hooks or {}), "sampler_seed": None})
+        photos = {"teacher_photos": {"type": "TeacherPhotoHook"}}
+        super().register_default_hooks({**photos, **(hooks or {}), "sampler_seed": None})
 
     def scale_lr(self, optim_wrapper: Any, auto_scale_lr: dict[str, Any] | None = None) -> None:
         """Scale by the samples in an optimiser step; mmengine leaves out accumulation."""
@@ -166,18 +146,16 @@ class Runner(mmengine.runner.Runner):
         source = resume_source(Path(self.work_dir), resume)
         loop = self.train_loop
         self.test_split_seen |= reads_test_file(self.cfg.train_dataloader.dataset)
-        if self.val_loop and hasattr(self.task, "head"):
+        if self.val_loop and "head" in self.cfg.model:
             self._check_classes(self.dataset_meta["classes"], self.val_dataloader, "training data")
         wrapper = copy.deepcopy(self.optim_wrapper)
         if wrapper.get("type", "OptimWrapper") == "OptimWrapper":
             wrapper["type"] = QueuedOptimWrapper
         self.optim_wrapper = self.build_optim_wrapper(wrapper)
-        self._compile_step(self.cfg.get("compile", "auto"))
+        compile_step(self.task, self.cfg.get("compile", "auto"))
         self.scale_lr(self.optim_wrapper, self.auto_scale_lr)
         if self.param_schedulers is not None:
             self.param_schedulers = self.build_param_scheduler(self.param_schedulers)
-        if self.cfg.get("teacher"):
-            self.register_hook(TeacherHook(**self.cfg.teacher))
         self.call_hook("before_run")
         if not (source and resume_run(self, source)):
             self._start_weights()
@@ -185,15 +163,6 @@ class Runner(mmengine.runner.Runner):
         model = loop.run()
         self.call_hook("after_run")
         return model
-
-    def _compile_step(self, setting: bool | str | dict[str, Any]) -> None:
-        if setting != "auto" and not isinstance(setting, bool | dict):
-            raise InputError(f"compile takes True, False, 'auto' or options, not {setting!r}.")
-        if current_device().type == "cuda" and not has_triton():
-            self.logger.warning("Triton needs an Ampere GPU, gcc and Python.h; training is slower.")
-        if has_triton() if setting == "auto" else setting:
-            self.logger.info("The first step compiles the model; compile=False turns that off.")
-            self.task.compile_step(**setting if isinstance(setting, dict) else {})
 
     def _start_weights(self) -> None:
         if self._load_from is None:
@@ -204,9 +173,9 @@ class Runner(mmengine.runner.Runner):
         path, checkpoint = read_earlier_stage(self._load_from)
         if self.cfg.get("resume") and "training" in checkpoint and Path(self._load_from).is_file():
             self.logger.warning(f"Taking only weights. To continue that run, use --resume {path}.")
-        start_from(self.task, checkpoint, path, self.dataset_meta["classes"])
         if not self.cfg.get("allow_model_changes"):
             check_stages_match(self.task, self.cfg.model, checkpoint, path)
+        start_from(self.task, checkpoint, path, self.dataset_meta["classes"])
         self.test_split_seen |= checkpoint["meta"].get("test_split_seen", False)
 
     def test(self) -> dict[str, float]:
@@ -216,7 +185,7 @@ class Runner(mmengine.runner.Runner):
         self.load_for_test()
         self.call_hook("before_run")
         metrics = self.test_loop.run()
-        self.write_result("test", metrics)
+        write_result(self, "test", metrics)
         self.call_hook("after_run")
         return metrics
 
@@ -230,16 +199,12 @@ class Runner(mmengine.runner.Runner):
                 hint = " Name a checkpoint, or 'none' for the 2D weights." * frozen
                 raise InputError(f"{error}{hint}") from error
             checkpoint = read_checkpoint(path)
-            if hasattr(self.task, "head") and "head" in checkpoint["config"].get("model", ()):
+            if "head" in self.cfg.model and "head" in checkpoint["config"].get("model", ()):
                 self._check_classes(checkpoint["classes"], self.test_dataloader, path)
+            if not self.cfg.get("allow_model_changes"):
+                check_same_model(self.task, self.cfg.model, checkpoint, path)
             load_whole(self.task, checkpoint, path)
-            check_held_out_photos(checkpoint["config"].get("teacher"), self.cfg)
-            changes = model_changes(self.task, self.cfg.model, checkpoint)
-            if changes and not self.cfg.get("allow_model_changes"):
-                raise InputError(
-                    f"{path} was trained with {', '.join(changes)}. Give the same --cfg-options, "
-                    "or allow_model_changes=True."
-                )
+            check_held_out_photos(checkpoint["config"]["model"].get("teacher"), self.cfg)
             self.test_split_seen |= checkpoint["meta"].get("test_split_seen", False)
             self.tested = {"path": str(path), **checkpoint["meta"]}
             self.logger.info(f"Testing {path} (epoch {checkpoint['meta'].get('epoch')}).")
@@ -253,10 +218,13 @@ class Runner(mmengine.runner.Runner):
     def check_point_count(self, loader: ShapeLoader) -> None:
         """Refuse a data set whose clouds are sparser than its pipeline asks for."""
         dataset = loader.dataset.dataset
-        shortfall = dataset.point_shortfall() if isinstance(dataset, ShapeDataset) else None
-        if shortfall is None:
+        if not isinstance(dataset, ShapeDataset) or not (
+            steps := dataset.pipeline.find(SamplePoints)
+        ):
             return
-        step, found = shortfall
+        step, found = steps[0], dataset.points_per_shape
+        if not found or found >= step.num_points:
+            return
         cause = f"The clouds in {dataset.root} have {found} points, not {step.num_points}."
         if not (step.repeat or self.cfg.get("allow_fewer_points")):
             raise InputError(
@@ -275,12 +243,11 @@ class Runner(mmengine.runner.Runner):
     @master_only
     def save(self, path: Path, step: int, *, metrics: dict[str, float] | None = None) -> None:
         """Save after `step` optimiser steps: with validation `metrics`, or else ready to resume."""
-        state = {key: value.cpu() for key, value in self.task.state_dict().items()}
-        if broken := [key for key, value in state.items() if not torch.isfinite(value).all()]:
-            raise TrainingError(
-                f"{broken[0]} is not finite after step {step}. Stopped without saving; earlier "
-                "checkpoints are intact."
-            )
+        data = self.train_dataloader.dataset.dataset
+        tested = evaluation_dataset(self.cfg)
+        pipeline = data.inference_pipeline(
+            self.task.input_spec, tested and tested.get("pipeline", [])
+        )
         meta = {
             "iter": step,
             "epoch": step // self.steps_per_epoch,
@@ -288,51 +255,23 @@ class Runner(mmengine.runner.Runner):
             "precision": self.task.precision,
             "trained_on": self.cfg.train_dataloader.dataset.split,
             "test_split_seen": self.test_split_seen,
-            "gltf_up": self.dataset_meta.get("gltf_up", "y"),
             "part_names": self.dataset_meta.get("part_names"),
             "metrics": metrics or {},
             "versions": versions(),
         }
-        content = {
-            "state_dict": state,
-            "config": to_plain(self.cfg.to_dict()),
-            "classes": to_plain(self.dataset_meta["classes"]),
-            "up_axis": self.dataset_meta["up_axis"],
-            "meta": to_plain(meta),
-        }
+        config, classes = to_plain(self.cfg.to_dict()), self.dataset_meta["classes"]
+        content = ModelBundle(self.task, config, pipeline, classes, meta).to_checkpoint()
+        if broken := [
+            k for k, value in content["state_dict"].items() if not value.isfinite().all()
+        ]:
+            raise TrainingError(
+                f"{broken[0]} is not finite after step {step}. Stopped without saving; earlier "
+                "checkpoints are intact."
+            )
         if metrics is None:
             content["training"] = training_state(self)
         write_checkpoint(path, content)
         self.logger.info(f"Saved {path.name}")
-
-    def describe_run(self) -> dict[str, Any]:
-        """Return, as plain data, all that this run's figures depend on."""
-        record = {
-            "selected_on": "test" if self.test_split_seen else "val",
-            "checkpoint": self.tested,
-            "seed": (self.tested or {}).get("seed", self.seed),
-            "precision": self.task.precision,
-            "device": current_device().type,
-            "ranks": self.world_size,
-            "versions": versions(),
-            "config": self.cfg.to_dict(),
-        }
-        return to_plain(record)
-
-    def describe_result(self, stage: str, metrics: dict[str, float]) -> dict[str, Any]:
-        """Return the metrics of `val` or `test` with their data and `describe_run`."""
-        result = {
-            "metrics": to_plain(metrics),
-            "split": self.cfg[f"{stage}_dataloader"].dataset.get("split"),
-            "samples": len(getattr(self, f"{stage}_dataloader").dataset),
-        }
-        return result | ({"epoch": self.epoch} if stage == "val" else {}) | self.describe_run()
-
-    @master_only
-    def write_result(self, stage: str, metrics: dict[str, float]) -> None:
-        """Write `result_{stage}.json`; the copy beside the log is never overwritten."""
-        for folder in (self.log_dir, self.work_dir):
-            write_json(Path(folder) / f"result_{stage}.json", self.describe_result(stage, metrics))
 
     @master_only
     def dump_config(self) -> None:

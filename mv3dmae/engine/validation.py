@@ -8,12 +8,12 @@ import mmengine.runner
 from mmengine.registry import Registry
 
 from mv3dmae import registry
-from mv3dmae.errors import InputError, check_choice, suggest
+from mv3dmae.errors import InputError, UnknownTypeError, check_choice, suggest
 from mv3dmae.scene_support import PREFIX, mmdet3d_registry
 
+from .agreement_probe import AgreementProbe
 from .environment import LAUNCHER_VARIABLES
 from .svm_probe import SVMProbe
-from .teaching import AgreementProbe, TeacherHook
 from .voting_probe import VotingProbe
 
 LOADER_KEYS = (
@@ -36,7 +36,6 @@ SECTIONS: dict[str, Any] = {
     "test_cfg": registry.LOOPS,
     "linear_svm": SVMProbe,
     "voting": VotingProbe,
-    "teacher": TeacherHook,
     "teacher_agreement": AgreementProbe,
     "augment": registry.TRANSFORMS,
     "val_evaluator": registry.METRICS,
@@ -50,7 +49,7 @@ SECTIONS: dict[str, Any] = {
     "auto_scale_lr": ("enable", "base_batch_size"),
     "default_hooks": (
         *("runtime_info", "timer", "sampler_seed", "logger", "param_scheduler", "checkpoint"),
-        *("throughput", "pictures"),
+        *("throughput", "pictures", "teacher_photos"),
     ),
     "custom_hooks": registry.HOOKS,
     "custom_imports": ("imports", "allow_failed_imports"),
@@ -94,7 +93,9 @@ NUMBERS = ("lr", "weight_decay", "minutes", "mask_ratio", "loss_weight", "crop",
 
 def validate_config(config: Mapping[str, Any]) -> None:
     """Raise an `InputError` that suggests the nearest name for the first unknown one."""
-    _check_teacher(config.get("teacher"))
+    _check_teacher(config.get("model") and dict(config["model"]).get("teacher"))
+    if "teacher" in config.get("model", ()) and "backbone" not in config["model"]:
+        raise InputError("The teacher needs a task with a ViT trunk.")
     _check(config, "", TOP_LEVEL_KEYS)
     if not config.get("model"):
         raise InputError("The config has no model.")
@@ -138,7 +139,7 @@ def _check(node: Any, path: str, rule: Any, *, foreign: bool = False) -> None:
         _check_number(key, value, path)
         if path == "default_hooks.":
             inner = registry.HOOKS
-        elif foreign or rule is registry.MODELS:
+        elif foreign or (rule is registry.MODELS and key != "dataset"):
             inner = rule
         else:
             inner = SECTIONS.get(key)
@@ -172,7 +173,7 @@ def _resolve(name: Any, where: Registry, path: str, foreign: bool = False) -> An
         level.import_from_location()
         types |= level.module_dict
     if not isinstance(name, str) or name not in types:
-        raise InputError(f"Unknown type '{name}' at {path[:-1]}. {suggest(name, types)}")
+        raise UnknownTypeError(f"Unknown type '{name}' at {path[:-1]}. {suggest(name, types)}")
     return types[name]
 
 

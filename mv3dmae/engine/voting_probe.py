@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mv3dmae.datasets import InputPipeline, Voxelize
 from mv3dmae.errors import InputError
 from mv3dmae.evaluation.metrics import ACCURACY_NAMES, accuracies
 from mv3dmae.models import BaseTask, Classifier
@@ -35,7 +36,8 @@ class VotingProbe:
         dataset = dict(dataloader["dataset"])
         steps = list(dataset.get("pipeline", ()))
         # Points are augmented before they become voxels.
-        at = next((i for i, step in enumerate(steps) if step["type"] == "Voxelize"), len(steps))
+        built = InputPipeline(steps).transforms
+        at = next((i for i, step in enumerate(built) if isinstance(step, Voxelize)), len(steps))
         dataset["pipeline"] = [*steps[:at], *augment, *steps[at:]]
         self.loader = build_loader({**dataloader, "dataset": dataset})
         self.votes, self.batch_size = votes, dataloader.get("batch_size", 1)

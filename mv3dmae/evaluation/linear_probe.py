@@ -5,37 +5,36 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_softmax
 
+from .linear_classifier import LinearClassifier
+
 FOLDS = 5
 # For features of mean length 1. Fixed, so that a few shapes need not both choose and measure it.
 PENALTY = 0.1
-SHARPNESSES = np.geomspace(1, 30, 40)
+INVERSE_TEMPERATURES = np.geomspace(1, 30, 40)
 
 
 class Probe(NamedTuple):
-    """A weight (C, F) and a bias (C,) that give logits, and how they fared in cross-validation.
+    """A classifier, and the true and predicted labels of the shapes in its cross-validation."""
 
-    `true` and `predicted` label the shapes that could be held out.
-    """
-
-    weight: np.ndarray
-    bias: np.ndarray
+    classifier: LinearClassifier
     true: np.ndarray
     predicted: np.ndarray
 
 
 def fit_probe(features: np.ndarray, labels: np.ndarray) -> Probe:
-    """Fit features (n, F) with every label from 0 to C; held-out scores set the confidence."""
+    """Fit features (n, F) with every label from 0 to C; held-out scores set the temperature."""
     folds, scores = assign_folds(labels), np.zeros((len(labels), labels.max() + 1))
     for fold in range(folds.max() + 1):
-        weight, bias = fit_ridge(features[folds != fold], labels[folds != fold])
-        scores[folds == fold] = features[folds == fold] @ weight.T + bias
+        held_out = folds == fold
+        classifier = fit_ridge(features[~held_out], labels[~held_out])
+        scores[held_out] = classifier.logits(features[held_out])
     scores, true = scores[folds >= 0], labels[folds >= 0]
     # Soft targets, because a few right answers do not warrant certainty.
-    doubt = 1 / (len(true) + 2)
-    targets = (1 - doubt) * np.eye(scores.shape[1])[true] + doubt / scores.shape[1]
-    sharpness = max(SHARPNESSES, key=lambda s: (targets * log_softmax(s * scores, axis=1)).sum())
+    smoothing = 1 / (len(true) + 2)
+    targets = (1 - smoothing) * np.eye(scores.shape[1])[true] + smoothing / scores.shape[1]
+    scale = max(INVERSE_TEMPERATURES, key=lambda s: (targets * log_softmax(s * scores, 1)).sum())
     weight, bias = fit_ridge(features, labels)
-    return Probe(sharpness * weight, sharpness * bias, true, scores.argmax(1))
+    return Probe(LinearClassifier(scale * weight, scale * bias), true, scores.argmax(1))
 
 
 def assign_folds(labels: np.ndarray) -> np.ndarray:
@@ -48,8 +47,8 @@ def assign_folds(labels: np.ndarray) -> np.ndarray:
     return folds
 
 
-def fit_ridge(features: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the weight (C, F) and bias (C,) for features (n, F); every class counts alike."""
+def fit_ridge(features: np.ndarray, labels: np.ndarray) -> LinearClassifier:
+    """Fit features (n, F); every class counts alike."""
     from sklearn.linear_model import Ridge
     from sklearn.utils.class_weight import compute_sample_weight
 
@@ -62,4 +61,4 @@ def fit_ridge(features: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.
         compute_sample_weight("balanced", labels),
     )
     weight = ridge.coef_.astype(np.float64) / spread
-    return weight, ridge.intercept_ - weight @ mean
+    return LinearClassifier(weight, ridge.intercept_ - weight @ mean)

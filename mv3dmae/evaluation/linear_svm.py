@@ -1,29 +1,19 @@
 """The linear SVM on frozen features."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from mv3dmae.errors import InputError
 
+from .linear_classifier import Features
 from .metrics import accuracies
 
 # Wide enough for standardised features, and for MAE's unscaled ones, whose variances sum to 2.
 C_VALUES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0, 100.0, 1000.0)
 # The most training shapes whose inner products are held at once: 3.2 GB.
 MAX_GRAM_SHAPES = 20_000
-
-
-class Features(NamedTuple):
-    """Feature vectors (n, F) and labels (n,)."""
-
-    vectors: np.ndarray
-    labels: np.ndarray
-
-    def join(self, other: "Features") -> "Features":
-        return Features(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
 
 
 def svm_predictor(

@@ -1,24 +1,75 @@
 """Results of several configs and seeds, side by side."""
 
+import csv
+import io
 import os
 import statistics
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from mv3dmae.errors import check_choice
+from mv3dmae.fileio.atomic import atomic_write
 
 Results = Mapping[str, Sequence[Mapping[str, float]]]  # Each seed's metrics, by config name.
+Costs = Mapping[str, tuple[int, int]]  # Parameters and multiply-accumulates, by config name.
+COST_COLUMNS = ("M parameters", "GMAC")
+LATEX = str.maketrans(
+    {mark: f"\\{mark}" for mark in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"±": r"$\pm$"}
+)
 
 
-def markdown_table(results: Results) -> str:
-    """Give each metric as mean ± sample deviation over the seeds."""
+def write_tables(results: Results, costs: Costs, folder: Path) -> None:
+    """Write `table.md`, `table.tex` and `table.csv`, with each metric's mean and deviation."""
     metrics = list(dict.fromkeys(metric for runs in results.values() for metric in runs[0]))
-    rows = [["config", "seeds", *metrics], ["---"] * (2 + len(metrics))]
+    header = ["config", "seeds", *metrics, *COST_COLUMNS]
+    rows, numbers = [], []
     for name, runs in results.items():
-        cells = [_cell([run[metric] for run in runs if metric in run]) for metric in metrics]
-        rows.append([f"`{name}`".replace("|", r"\|"), str(len(runs)), *cells])
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+        values = [[run[metric] for run in runs if metric in run] for metric in metrics]
+        cost = [f"{costs[name][0] / 1e6:.4g}", f"{costs[name][1] / 1e9:.4g}"]
+        rows.append([name, str(len(runs)), *map(_cell, values), *cost])
+        numbers.append([name, len(runs), *(n for seeds in values for n in _moments(seeds)), *cost])
+    columns = [column for metric in metrics for column in (metric, f"{metric} std")]
+    texts = {
+        "md": _markdown(header, rows),
+        "tex": _latex(header, rows),
+        "csv": _csv([["config", "seeds", *columns, *COST_COLUMNS], *numbers]),
+    }
+    for suffix, text in texts.items():
+        with atomic_write(folder / f"table.{suffix}") as file:
+            file.write(text.encode())
+
+
+def _markdown(header: list[str], rows: list[list[str]]) -> str:
+    named = ([f"`{name}`", *cells] for name, *cells in rows)
+    lines = (header, ["---"] * len(header), *named)
+    escaped = ([cell.replace("|", r"\|") for cell in line] for line in lines)
+    return "".join(f"| {' | '.join(line)} |\n" for line in escaped)
+
+
+def _latex(header: list[str], rows: list[list[str]]) -> str:
+    top, *body = (" & ".join(c.translate(LATEX) for c in row) + r" \\" for row in (header, *rows))
+    begin = r"\begin{tabular}{l" + "r" * (len(header) - 1) + "}"
+    return "\n".join([begin, r"\hline", top, r"\hline", *body, r"\hline", r"\end{tabular}", ""])
+
+
+def _csv(rows: Sequence[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_as_text, row) for row in rows)
+    return text.getvalue()
+
+
+def _as_text(cell: object) -> object:
+    """Keep a spreadsheet from taking a name for a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@")) else cell
+
+
+def _moments(values: Sequence[float]) -> tuple[float | None, float | None]:
+    mean = statistics.mean(values) if values else None
+    return mean, statistics.stdev(values) if len(values) > 1 else None
 
 
 def _cell(values: Sequence[float]) -> str:

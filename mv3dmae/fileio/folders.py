@@ -50,11 +50,11 @@ def require_shapes(folder: Path) -> list[Path]:
     return found
 
 
-def shapes_below(folder: Path) -> list[Path]:
+def shapes_below(folder: Path, suffixes: Collection[str] = SHAPE_SUFFIXES) -> list[Path]:
     """List the files of every readable format in a folder and below it, and any closed folder."""
     files = []
     for inside in subfolders_below(folder):
-        files += _files(inside, SHAPE_SUFFIXES) if _can_list(inside) else [inside]
+        files += _files(inside, suffixes) if _can_list(inside) else [inside]
     if not any(path.suffix.lower() == ".bin" for path in files):
         return files
     buffers = {buffer.resolve() for path in files for buffer in buffer_files(path)}
@@ -77,14 +77,19 @@ def buffer_files(source: Path) -> list[Path]:
 
 def shape_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """List a data set's files with one of `suffixes` directly inside `folder`."""
-    by_stem: dict[str, Path] = {}
-    for path in _files(folder, suffixes):
-        if by_stem.setdefault(path.stem, path) != path:
+    files = _files(folder, suffixes)
+    refuse_two_formats(files)
+    return files
+
+
+def refuse_two_formats(files: Iterable[Path]) -> None:
+    by_stem: dict[Path, Path] = {}
+    for path in files:
+        if (first := by_stem.setdefault(path.with_suffix(""), path)) != path:
             raise InputError(
-                f"{by_stem[path.stem]} and {path.name} look like one shape in two formats, which "
-                "would be counted twice and could leak into validation. Keep one format."
+                f"{first} and {path.name} look like one shape in two formats, which would be "
+                "counted twice and could leak into validation. Keep one format."
             )
-    return list(by_stem.values())
 
 
 def _files(folder: Path, suffixes: Collection[str]) -> list[Path]:

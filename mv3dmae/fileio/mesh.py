@@ -35,14 +35,40 @@ def read_mesh(path: Path, count: int | None, extra: Extra | None = None) -> np.n
             fix_texture=False,
             maintain_order=count is None,
         )
+    for part in scene.geometry.values():
+        _check_ply(part.metadata.get("_ply_raw", {}))
+        if extra:
+            return array_rows(_ply_records(part.metadata), extra)
+    hint = "; if it is compressed, export it without Draco" if kind in ("glb", "gltf") else ""
+    return _scene_points(scene, count, path, hint)
+
+
+def trimesh_rows(geometry: Any, count: int | None, extra: Extra | None = None) -> np.ndarray:
+    """Read a `Trimesh`, `PointCloud` or `Scene` as `read_mesh` reads a file."""
+    import trimesh
+
+    if not isinstance(geometry, trimesh.Trimesh | trimesh.PointCloud | trimesh.Scene):
+        raise InputError(f"a {type(geometry).__name__} is not a path, an array or a trimesh object")
+    if extra == "normals" and isinstance(geometry, trimesh.Trimesh):
+        return np.c_[geometry.vertices, geometry.vertex_normals]
+    if extra:
+        if extra == "normals" or isinstance(geometry, trimesh.Scene):
+            raise InputError(f"a {type(geometry).__name__} gives no {extra}")
+        visual: Any = geometry.visual
+        if visual.kind != "vertex":
+            raise InputError(f"the model needs {extra} for each vertex")
+        return np.c_[geometry.vertices, visual.vertex_colors[:, :3] / 255]
+    scene = geometry if isinstance(geometry, trimesh.Scene) else trimesh.Scene(geometry)
+    return _scene_points(scene, count, "The mesh")
+
+
+def _scene_points(scene: Any, count: int | None, source: object, hint: str = "") -> np.ndarray:
+    import trimesh
 
     clouds, triangles = [np.empty((0, 3))], []
     for node in scene.graph.nodes_geometry:
         transform, name = scene.graph[node]
         part = scene.geometry[name]
-        _check_ply(part.metadata.get("_ply_raw", {}))
-        if extra:
-            return array_rows(_ply_records(part.metadata), extra)
         vertices = np.asarray(part.vertices)
         if vertices.ndim != 2 or vertices.shape[1] != 3:
             raise InputError("the vertices are not 3D")
@@ -59,10 +85,9 @@ def read_mesh(path: Path, count: int | None, extra: Extra | None = None) -> np.n
     finite = np.isfinite(corners).all(axis=(1, 2))
     surface = trimesh.Trimesh(**trimesh.triangles.to_kwargs(corners[finite]), process=False)
     if not finite.any() or not surface.area > 0:
-        hint = "; if it is compressed, export it without Draco" if kind in ("glb", "gltf") else ""
         raise InputError(f"the mesh has no surface area{hint}")
     if not finite.all():
-        logger.warning("%s: dropped %d faces with NaN or infinite corners", path, (~finite).sum())
+        logger.warning("%s: dropped %d faces with NaN or infinite corners", source, (~finite).sum())
     return trimesh.sample.sample_surface(surface, count, seed=0)[0]
 
 

@@ -20,7 +20,7 @@ GLTF_SUFFIXES = frozenset({".glb", ".gltf"})
 MESH_SUFFIXES = GLTF_SUFFIXES | {".off", ".obj", ".ply", ".stl"}
 TEXT_SUFFIXES = frozenset({".xyz", ".pts", ".txt", ".csv"})
 POINT_SUFFIXES = MESH_SUFFIXES | TEXT_SUFFIXES | {".pcd", ".npy", ".npz"}
-# A data set's grids and glTF's buffers often lie beside its meshes, so it does not list these.
+# Grids and buffers often lie beside the meshes that they were made from.
 SHAPE_SUFFIXES = POINT_SUFFIXES | {".bin", VOXEL_SUFFIX}
 
 # About 100 million points as text. Files are read whole, so the limit protects memory.

@@ -2,6 +2,7 @@
 
 from .backbones import DETREncoder, VisionTransformer
 from .heads import ClassificationHead, DETRHead, PartHead, PointDecoder
+from .interfaces import Backbone, Head, Neck, PointHead, Renderer, Tokenizer
 from .losses import ChamferLoss, MaskedMSELoss, SetPredictionLoss
 from .necks import (
     BackProjection,
@@ -23,11 +24,13 @@ from .tasks import (
     SceneSegmentor,
     Segmentor,
 )
+from .teacher import TeacherLoss
 from .tokenizers import MultiViewTokenizer, PointTokenizer, SetAbstraction, VoxelTokenizer
 from .weights_2d import load_2d_weights
 
 __all__ = [
     "BackProjection",
+    "Backbone",
     "BaseTask",
     "ChamferLoss",
     "ClassificationHead",
@@ -37,22 +40,28 @@ __all__ = [
     "DepthRenderer",
     "Detector",
     "Embedder",
+    "Head",
     "MAEDecoder",
     "MaskedAutoencoder",
     "MaskedMSELoss",
     "MultiViewTokenizer",
     "MvSwin",
+    "Neck",
     "PartHead",
     "PatchReadout",
     "PointAutoencoder",
     "PointDecoder",
+    "PointHead",
     "PointNetEncoder",
     "PointTokenizer",
+    "Renderer",
     "SceneSegmentor",
     "Segmentor",
     "SetAbstraction",
     "SetPredictionLoss",
     "SplatRenderer",
+    "TeacherLoss",
+    "Tokenizer",
     "TransitionUp",
     "ViewReadout",
     "VisionTransformer",

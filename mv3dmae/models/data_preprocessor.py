@@ -26,6 +26,8 @@ class ShapePreprocessor(BaseDataPreprocessor):
             clouds = [cloud[torch.arange(max(counts)) % len(cloud)] for cloud in clouds]
             inputs["counts"] = counts
         inputs[key] = to_device(torch.stack(list(clouds)), self.device)
+        if "photos" in inputs:
+            inputs["photos"] = to_device(inputs["photos"], self.device)
         return {"inputs": inputs, "data_samples": data.get("data_samples")}
 
 

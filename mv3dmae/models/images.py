@@ -1,10 +1,19 @@
 """Conventions of the 2D models: pixel statistics, patch order and fixed positions."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+def as_view(photo: np.ndarray) -> np.ndarray:
+    """Turn RGB (H, W, 3) into a grey view (H, W), inverted if its border is the lighter part."""
+    grey = photo @ LUMA
+    border = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
+    return 1 - grey if border.mean() > grey.mean() else grey
 
 
 def to_windows(x: Tensor, window: int) -> Tensor:

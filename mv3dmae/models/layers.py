@@ -110,7 +110,7 @@ def vit_blocks(
 
 
 class GroupAttention(nn.Module):
-    """Attention among the views of one shape at one token position. Starts as the identity."""
+    """Attention among a shape's views at one position, at first the identity (MV3D-MAE, §3.2)."""
 
     def __init__(self, embed_dims: int) -> None:
         super().__init__()

@@ -5,7 +5,8 @@ On AMD's CPUs, oneDNN's float32 products are twice as fast as those that torch t
 
 import math
 from collections.abc import Callable
-from typing import Any, Self
+from functools import cache
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import torch
@@ -18,8 +19,16 @@ from mv3dmae.ops.lanes import runs_lanes
 from .precision import HAS_ONEDNN, cpu_has_bfloat16
 
 MIN_CONVOLVED_PRODUCTS = 2**24
+
+
+class _Prepared(NamedTuple):
+    kind: str
+    checksum: Tensor
+    weights: Any
+
+
 # Outside the layers, because packed weights can be neither copied nor pickled.
-_ready: WeakKeyDictionary[nn.Module, tuple[object, Any]] = WeakKeyDictionary()
+_ready: WeakKeyDictionary[nn.Module, _Prepared] = WeakKeyDictionary()
 
 
 class Linear(nn.Linear):
@@ -34,7 +43,7 @@ class Linear(nn.Linear):
     def forward(self, x: Tensor, gelu: bool = False) -> Tensor:
         if runs_lanes(x):
             if self.training or torch.is_grad_enabled():
-                _ready.pop(self, None)  # A fused optimiser changes weights and not their version.
+                _ready.pop(self, None)  # Frees the memory.
             elif (y := self._infer(x, gelu)) is not None:
                 return y
         large = runs_lanes(x) and x.numel() * self.out_features > MIN_CONVOLVED_PRODUCTS
@@ -48,15 +57,6 @@ class Linear(nn.Linear):
         else:
             y = F.linear(x, self.weight, self.bias)
         return F.gelu(y) if gelu else y
-
-    def train(self, mode: bool = True) -> Self:
-        if mode:  # A compiled step does not run the check in `forward`.
-            _ready.pop(self, None)
-        return super().train(mode)
-
-    def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
-        _ready.pop(self, None)
-        super()._load_from_state_dict(*args, **kwargs)
 
     def _convolve(self, x: Tensor) -> Tensor:
         """A 1 x 1 convolution is torch's way to oneDNN with gradients."""
@@ -79,10 +79,22 @@ class Linear(nn.Linear):
         return torch.ops.mkldnn._linear_pointwise(x.to(dtype), weight, bias, *after)
 
     def _prepared(self, kind: str, prepare: Callable[[Tensor, Tensor], Any]) -> Any:
-        state = [(p.data_ptr(), p.is_inference() or p._version) for p in self.parameters()]
-        if _ready.get(self, (None,))[0] != (kind, state):
-            _ready[self] = (kind, state), prepare(self.weight, self.bias)
-        return _ready[self][1]
+        """Return the weights as `prepare` converts them, converting again if they have changed.
+
+        A write through `.data` leaves no trace on a tensor, so the values themselves are compared:
+        by their product with a fixed random vector, which costs one row of the layer's work.
+        """
+        with torch.autocast("cpu", enabled=False):
+            checksum = F.linear(_random_vector(self.in_features), self.weight, self.bias)
+        known = _ready.get(self)
+        if known is None or known.kind != kind or not known.checksum.equal(checksum):
+            known = _ready[self] = _Prepared(kind, checksum, prepare(self.weight, self.bias))
+        return known.weights
+
+
+@cache
+def _random_vector(length: int) -> Tensor:
+    return 1 + torch.rand(length, generator=torch.Generator().manual_seed(0), device="cpu")
 
 
 def _pack_bfloat16(weight: Tensor, bias: Tensor | None) -> tuple[Tensor, Tensor | None]:

@@ -1,6 +1,7 @@
 """Strict loading of weights into a model."""
 
 import math
+from typing import Protocol, runtime_checkable
 
 import torch
 from timm.layers import resample_abs_pos_embed
@@ -14,6 +15,13 @@ State = dict[str, Tensor]
 MAX_LISTED_KEYS = 20
 
 
+@runtime_checkable
+class HasNewLayers(Protocol):
+    """A task or a part."""
+
+    new_layers: tuple[str, ...]
+
+
 def part_of(key: str) -> str:
     """Name the top-level part of a task that holds a weight, such as `backbone`."""
     return key.partition(".")[0]
@@ -24,7 +32,8 @@ def new_layer_prefixes(model: nn.Module) -> tuple[str, ...]:
     return tuple(
         f"{path}.{layer}.".lstrip(".")
         for path, module in model.named_modules()
-        for layer in getattr(module, "new_layers", ())
+        if isinstance(module, HasNewLayers)
+        for layer in module.new_layers
     )
 
 

@@ -1,6 +1,8 @@
 """A frozen ImageNet ViT that keeps a 3D model's trunk from forgetting photos."""
 
 from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -8,10 +10,12 @@ from torch import Tensor, nn
 
 from mv3dmae.errors import InputError
 from mv3dmae.fileio.photos import PHOTO_SIZE
+from mv3dmae.registry import MODELS
 from mv3dmae.structures import Tokens
 
 from .backbones import VisionTransformer
 from .images import IMAGENET_MEAN, IMAGENET_STD
+from .interfaces import WeightedLoss
 from .state import load_exactly
 from .weights_2d import read_2d_weights
 
@@ -71,6 +75,55 @@ class Teacher(nn.Module):
             for encoder in (self.backbone, trunk)
         )
         return own, student
+
+
+@MODELS.register_module()
+class TeacherLoss(WeightedLoss):
+    """How far a trunk has drifted from a frozen 2D model on photos (Simple3D-Former, Eq. 10).
+
+    The 2D model is loaded at the first step, and is no part of a checkpoint.
+
+    Args:
+        embed_dims: The trunk's width; filled in by the task.
+        dataset: Config of the photos, which `TeacherPhotoHook` adds to each batch.
+        batch_size: Photos for each batch of shapes, on each rank.
+        weights: Hub name or path; by default the model's `pretrained`.
+        loss_weight: Weight of the mean divergence.
+        hard_labels: Use cross-entropy with the teacher's top class, as the authors' code does.
+        num_workers: For loading the photos.
+    """
+
+    def __init__(
+        self,
+        *,
+        embed_dims: int,
+        dataset: dict[str, Any],
+        batch_size: int,
+        weights: str | None = None,
+        loss_weight: float = 0.1,
+        hard_labels: bool = False,
+        num_workers: int = 0,
+    ) -> None:
+        super().__init__(loss_weight=loss_weight)
+        self.embed_dims, self.weights, self.hard_labels = embed_dims, weights, hard_labels
+        self.loader: dict[str, Any] = {
+            "dataset": dataset,
+            "batch_size": batch_size,
+            "num_workers": num_workers,
+        }
+
+    @cached_property
+    def teacher(self) -> Teacher:
+        """Cached, not assigned, so that it is not a sub-module to be saved or averaged."""
+        if not self.weights:
+            raise InputError("The teacher needs 2D `weights`, or a model with `pretrained`.")
+        with torch.random.fork_rng(devices=[]):  # A resumed run loads it at another step.
+            return Teacher(self.weights, self.embed_dims)
+
+    def forward(self, photos: Tensor, trunk: nn.Module) -> Tensor:
+        """Return the divergence (M,) on each of the photos (M, 3, 224, 224)."""
+        teacher, student = self.teacher.to(photos.device)(photos, trunk)
+        return divergences(teacher, student, hard_labels=self.hard_labels)
 
 
 def divergences(teacher: Tensor, student: Tensor, *, hard_labels: bool = False) -> Tensor:

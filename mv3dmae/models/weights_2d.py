@@ -47,7 +47,9 @@ RENAMES = (
 OPTIONAL_PARTS = ("tokenizer", "decoder", "imagenet_head")
 
 
-def load_2d_weights(model: nn.Module, source: str, *, skip_parts: Collection[str] = ()) -> None:
+def load_2d_weights(
+    model: nn.Module, source: str, *, skip_parts: Collection[str] = (), early_exit: bool = False
+) -> None:
     """Fill a task's tokenizer, trunk and decoder from a 2D checkpoint.
 
     Position tables are resized to the model's grid. Only what a module lists in its
@@ -57,6 +59,7 @@ def load_2d_weights(model: nn.Module, source: str, *, skip_parts: Collection[str
         model: The task.
         source: A Hugging Face Hub name, or a local file or folder.
         skip_parts: Top-level parts that get their weights elsewhere.
+        early_exit: Leave out the blocks that the trunk lacks.
     """
     new = new_layer_prefixes(model)
     wanted = {
@@ -68,7 +71,7 @@ def load_2d_weights(model: nn.Module, source: str, *, skip_parts: Collection[str
         return
     unused = {*skip_parts, *OPTIONAL_PARTS} - {part_of(key) for key in wanted}
     weights = {k: v for k, v in read_2d_weights(source).items() if part_of(k) not in unused}
-    if getattr(getattr(model, "backbone", None), "early_exit", False):
+    if early_exit:
         weights = {k: v for k, v in weights.items() if k in wanted or not k.startswith(BLOCKS)}
     load_exactly(model, wanted, weights, source)
 

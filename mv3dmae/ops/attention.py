@@ -42,7 +42,8 @@ def fused_attention(
     if query.is_cuda and len(query) > MAX_CUDA_SEQUENCES:
         windows = 1 if bias is None else len(bias)
         runs = (x.split(MAX_CUDA_SEQUENCES // windows * windows) for x in (query, key, value))
-        return torch.cat([fused_attention(*run, bias, dropout) for run in zip(*runs, strict=True)])
+        parts = zip(*runs, strict=True)
+        return torch.cat([fused_attention(q, k, v, bias, dropout) for q, k, v in parts])
     if bias is not None:
         bias = bias.to(query.dtype)[:, None]
         bias = bias.repeat(query.shape[0] // len(bias), 1, 1, 1) if len(bias) > 1 else bias

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from mv3dmae.errors import InputError, first_line
+from mv3dmae.structures import Layer
 
-from .scenes import CAMERA, Layer, colour_of
+from .scenes import CAMERA, box_wires, colour_of, point_colours
 
 WITHOUT_A_WINDOW = "--show-dir writes pictures and PLY files without one."
 
@@ -28,10 +29,10 @@ def show_layers(layers: Mapping[str, Layer], name: str, seconds: float) -> None:
     for place, layer in enumerate(layers.values()):
         origin = layer.points.min(0) - (1.2 * place * np.ptp(layer.points[:, 0]), 0, 0)
         cloud = o3d.geometry.PointCloud(vectors(layer.points - origin))
-        cloud.colors = vectors(layer.colours / 255)
+        cloud.colors = vectors(point_colours(layer) / 255)
         window.add_geometry(cloud)
-        if layer.corners is not None and len(layer.corners):
-            vertices, labels, edges = layer.wires()
+        if layer.boxes is not None and len(layer.boxes):
+            vertices, labels, edges = box_wires(layer)
             wires = o3d.geometry.LineSet(
                 vectors(vertices - origin), o3d.utility.Vector2iVector(edges)
             )

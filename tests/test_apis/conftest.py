@@ -15,7 +15,7 @@ def encoder(tmp_path_factory):
     before = Path.cwd()
     os.chdir(tmp_path_factory.mktemp("encoder"))
     torch.manual_seed(0)
-    tiny.train(tiny.CLASSIFIER, {"test_dataloader.dataset.pipeline": []})
+    tiny.train(tiny.CLASSIFIER, {"train_dataloader.dataset.num_points": 1024})
     path = Path("run/best.pth").absolute()
     os.chdir(before)
     return path

@@ -7,9 +7,8 @@ import pytest
 import tiny
 import torch
 
-from mv3dmae.apis import Inferencer
+from mv3dmae.apis import Inferencer, ModelBundle
 from mv3dmae.apis.export import export_onnx
-from mv3dmae.apis.zoo import as_embedder
 
 FEW_POINTS = {
     "model.tokenizer": dict(in_channels=3, neighbours=4),
@@ -31,8 +30,10 @@ def test_onnx_runtime_agrees_with_torch_at_other_sizes(name, options, encoder):
         tiny.train(name, options)
         tiny.command("export", "run", "--out", "m.onnx")
     else:
-        export_onnx(as_embedder(encoder, "upright"), "m.onnx")
-    model = Inferencer("run" if name else as_embedder(encoder, "upright"), precision="fp32")
+        export_onnx(ModelBundle.open(encoder).as_embedder("upright"), "m.onnx")
+    model = Inferencer(
+        "run" if name else ModelBundle.open(encoder).as_embedder("upright"), precision="fp32"
+    )
     batch = np.stack([model.prepare(cloud) for cloud in tiny.clouds(5, 700)])
     session = onnxruntime.InferenceSession("m.onnx")
     (output,) = session.run(None, {session.get_inputs()[0].name: batch})

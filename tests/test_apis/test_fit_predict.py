@@ -57,7 +57,7 @@ def test_degenerate_clouds_have_a_canonical_form(pose, cloud):
 def test_the_probe_is_calibrated_and_scores_only_held_out_shapes():
     features, labels = make_blobs(900, 20, centers=3, cluster_std=14, random_state=0)
     probe = fit_probe(features[:300].astype(np.float32), labels[:300])
-    shares = torch.from_numpy(features[300:] @ probe.weight.T + probe.bias).softmax(1).numpy()
+    shares = torch.from_numpy(probe.classifier.logits(features[300:])).softmax(1).numpy()
     accuracy = np.mean(shares.argmax(1) == labels[300:])
     assert 0.6 < accuracy < 0.98 and shares.max(1).mean() == pytest.approx(accuracy, abs=0.06)
     noise = fit_probe(np.random.default_rng(0).random((200, 500), np.float32), np.arange(200) % 2)
@@ -104,8 +104,9 @@ def test_test_folders_are_scored_and_never_trained_on(layout, encoder, shapes):
     )
 
 
-def test_finetuning_trains_the_encoder_and_holds_shapes_out(encoder, shapes):
+def test_finetuning_trains_the_encoder_and_holds_shapes_out(encoder, shapes, capfd):
     report = fit(shapes, "m.pth", model=encoder, up="z", finetune_epochs=2)
+    assert "Epoch(train) [2][8/8]" in capfd.readouterr().out  # However few the shapes are.
     assert (report.trained_on, report.confusion.sum(), report.accuracy) == (12, 6, 100)
     key = "backbone.norm.weight"
     assert not tiny.weights("m.pth")[key].equal(tiny.weights(encoder)[key])
@@ -150,7 +151,7 @@ def test_no_output_replaces_a_users_own_file(encoder, shapes):
 @pytest.mark.parametrize("name", [tiny.POINT_CLASSIFIER, tiny.VOXEL_CLASSIFIER, tiny.MAE])
 def test_any_checkpoint_serves_and_ignores_point_order(name, shapes, capfd):
     points_only = {"model.tokenizer.in_channels": 3} if name == tiny.POINT_CLASSIFIER else {}
-    tiny.train(name, points_only)
+    tiny.train(name, {**points_only, "train_dataloader.dataset.num_points": 1024})
     model = Inferencer("run", precision="fp32")
     cloud = chair(count=20_000)
     np.testing.assert_allclose(

@@ -1,3 +1,4 @@
+import csv
 import shutil
 import statistics
 from pathlib import Path
@@ -13,12 +14,13 @@ from sklearn.svm import SVC
 from tiny import CLASSIFIER, EMBEDDER, MAE, SHAPES, SWIN, command, read_json, train, write_config
 
 from mv3dmae.apis import Inferencer
-from mv3dmae.apis.few_shot import make_episodes
-from mv3dmae.apis.retrieval import as_view
 from mv3dmae.datasets import GeneratedShapes
 from mv3dmae.errors import InputError
+from mv3dmae.experiments import sweep
+from mv3dmae.experiments.few_shot import make_episodes
 from mv3dmae.fileio.photos import read_photo, read_photo_labels
 from mv3dmae.models import DepthRenderer, Embedder
+from mv3dmae.models.images import as_view
 from mv3dmae.registry import DATASETS
 
 EPISODES = ("--ways", 2, "--shots", 2, "--episodes", 2, "--queries", 2)
@@ -156,7 +158,8 @@ def test_sweep_chains_stages_by_seed_and_skips_what_is_finished(monkeypatch):
     command("sweep", first, "--work-dir", "sweep", "--seeds", 0)  # In real processes.
     launched = []
     monkeypatch.setattr(
-        "mv3dmae.cli.sweep._launch", lambda _, words: launched.append(words) or command(*words)
+        "mv3dmae.experiments.sweeping._launch",
+        lambda _, words: launched.append(words) or command(*words),
     )
     command(*arguments, "--seeds", 0, 1)
     assert len(launched) == 6
@@ -183,7 +186,8 @@ def test_sweep_chains_stages_by_seed_and_skips_what_is_finished(monkeypatch):
 def test_separate_sweeps_and_runs_find_each_others_stages(monkeypatch):
     launched = []
     monkeypatch.setattr(
-        "mv3dmae.cli.sweep._launch", lambda _, words: launched.append(words[0]) or command(*words)
+        "mv3dmae.experiments.sweeping._launch",
+        lambda _, words: launched.append(words[0]) or command(*words),
     )
     stages = {
         "first": (SWIN, None),
@@ -209,3 +213,34 @@ def test_separate_sweeps_and_runs_find_each_others_stages(monkeypatch):
     command("sweep", "third.py", "--seeds", 1, 2)
     assert start_of("sweep/third/seed_1") == "work_dirs/sweep/second/seed_1"
     assert start_of("sweep/third/seed_2") == "work_dirs/second"
+
+
+def test_a_sweep_takes_over_no_other_run_and_keeps_its_own_figures(monkeypatch):
+    monkeypatch.setattr("mv3dmae.experiments.sweeping._launch", lambda _, words: command(*words))
+    config = write_config(SWIN, path="=a_b.py")
+    command("train", config, "--cfg-options", "optim_wrapper.optimizer.lr=0.5")
+    command("test", config, "run")
+    before = {path: path.read_bytes() for path in Path("run").glob("*.*")}
+    with pytest.raises(SystemExit, match="other settings"):
+        command("sweep", config)
+    assert {path: path.read_bytes() for path in Path("run").glob("*.*")} == before
+
+    shutil.rmtree("run")
+    (swept,) = sweep([config])["=a_b"]
+    command("test", config, "run", "--cfg-options", "test_dataloader.dataset.crop=0.5")
+    assert read_json("run/result_test.json")["metrics"] != swept == sweep([config])["=a_b"][0]
+    with Path("work_dirs/sweep/table.csv").open() as file:
+        (row,) = csv.DictReader(file)
+    size = sum(weight.numel() for weight in Inferencer("run").model.parameters()) / 1e6
+    assert (row["config"], float(row["chamfer"])) == ("'=a_b", swept["chamfer"])
+    assert float(row["M parameters"]) == pytest.approx(size, rel=1e-3) and float(row["GMAC"]) > 0
+    assert rf"=a\_b & 1 & {swept['chamfer']:.4g} &" in Path("work_dirs/sweep/table.tex").read_text()
+
+
+def test_a_sweep_keeps_a_start_that_was_named_on_purpose(monkeypatch):
+    monkeypatch.setattr("mv3dmae.experiments.sweeping._launch", lambda _, words: command(*words))
+    sweep([write_config(SWIN, path="first.py")], seeds=[0])
+    train(SWIN, {"work_dir": "mine/first"})
+    sweep([write_config(MAE, {"load_from": "mine/first"}, "second.py")], seeds=[0])
+    stored = torch.load("work_dirs/sweep/second/seed_0/epoch_1.pth")
+    assert stored["config"]["load_from"] == "mine/first"

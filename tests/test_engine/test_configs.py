@@ -22,6 +22,7 @@ from tiny import (
 
 from mv3dmae.catalogue import shipped_configs
 from mv3dmae.engine import Runner, load_config
+from mv3dmae.engine.loading import check_stages_match
 from mv3dmae.engine.prepare import fit_head
 from mv3dmae.engine.validation import validate_config
 from mv3dmae.errors import InputError
@@ -48,6 +49,8 @@ def test_every_shipped_config_builds(name):
                 for task in (model, earlier)
             ]
             assert shapes[0] == shapes[1]
+        stored = {"config": {"model": before}, "state_dict": earlier.state_dict()}
+        check_stages_match(model, cfg.model, stored, cfg.load_from)
     if match := re.search(r"_(\d)xb(\d+)-\w+-(\d+)e_", name):
         assert cfg.train_dataloader.batch_size == int(match[2])
         assert cfg.train_cfg.max_epochs == int(match[3])

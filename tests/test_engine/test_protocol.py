@@ -5,7 +5,8 @@ import torch
 from tiny import CLASSIFIER, EMBEDDER, MAE, SHAPES, build, clouds, read_json, runner, train
 
 from mv3dmae.datasets import GeneratedShapes
-from mv3dmae.engine import LayerDecayConstructor, Runner, WarmupCosineLR, data
+from mv3dmae.engine import LayerDecayConstructor, WarmupCosineLR, data
+from mv3dmae.engine.wrapping import recompute_activations
 from mv3dmae.errors import InputError
 
 LEARNS = {"model.neck.mode": "concat", "model.head.batch_norm": True}
@@ -75,7 +76,7 @@ def test_evaluation_is_deterministic_and_its_record_complete():
     assert record["config"]["model"]["mask_ratio"] == 0.75
 
 
-def test_voting_averages_seeded_passes_and_reports_the_plain_figure_too():
+def test_voting_is_seeded_and_reports_the_plain_figure_too():
     train(CLASSIFIER, {**LEARNS, "train_cfg.max_epochs": 6})
 
     def test(**voting):
@@ -84,9 +85,27 @@ def test_voting_averages_seeded_passes_and_reports_the_plain_figure_too():
     unchanged = test(votes=2, augment=[])
     assert unchanged["voted/accuracy"] == unchanged["accuracy"]
     assert test(votes=3) == test(votes=3)
-    assert data.eval_batches(2, 2, repeat=1) != data.eval_batches(2, 2, repeat=2)
     with pytest.raises(InputError, match="Classifier"):
         runner(EMBEDDER, {"load_from": "run", "test_cfg.voting": {}}).test()
+
+
+def test_voting_stretches_every_pass_anew_and_averages_the_logits(monkeypatch):
+    """Each pass alone is wrong on a third of the shapes, and only their sum is right on all."""
+    run = runner(CLASSIFIER, {"test_cfg.voting": dict(votes=3), "test_dataloader.batch_size": 12})
+    plain = next(iter(run.test_dataloader))
+    labels, clouds_seen = torch.tensor([s.gt_label for s in plain["data_samples"]]), []
+
+    def logits(inputs):
+        fooled = torch.arange(12) % 3 == len(clouds_seen)
+        clouds_seen.append(inputs["points"])
+        return torch.eye(6)[(labels + fooled) % 6]
+
+    monkeypatch.setattr(run.task, "tensor", logits)
+    assert run.test_loop.probes[0].run(run.task)["voted/accuracy"] == 100
+    sizes = torch.stack([torch.stack(plain["inputs"]["points"]), *clouds_seen]).std(2)
+    stretches = sizes[1:] / sizes[0]
+    assert 0.799 < stretches.min() < 0.85 and 1.2 < stretches.max() < 1.251
+    assert len(stretches.unique()) == 3 * 12 * 3
 
 
 @pytest.mark.parametrize(("size", "world", "accumulate"), [(50, 2, 1), (50, 3, 2), (5, 2, 3)])
@@ -107,7 +126,7 @@ def test_a_step_holds_the_same_samples_however_it_is_split(size, world, accumula
 def test_recomputing_activations_saves_memory_and_changes_no_gradient():
     model, results = build(MAE, {"model.backbone.drop_path_rate": 0.5}).train(), []
     for recompute in (False, True):
-        Runner._recompute_activations(model, recompute)
+        recompute_activations(model, recompute)
         kept = []
         torch.manual_seed(0)
         with torch.autograd.graph.saved_tensors_hooks(
@@ -126,7 +145,7 @@ def test_batch_norm_is_synchronised_on_gpus(monkeypatch):
     run._distributed = True
     monkeypatch.setattr("mv3dmae.engine.runner.current_device", lambda: torch.device("cuda", 0))
     monkeypatch.setattr(
-        "mv3dmae.engine.runner.MMDistributedDataParallel", lambda module, **_: module
+        "mv3dmae.engine.wrapping.MMDistributedDataParallel", lambda module, **_: module
     )
     monkeypatch.setattr(run.task, "to", lambda device: run.task)
     assert isinstance(run.wrap_model(None, run.task).head.norm, torch.nn.SyncBatchNorm)

@@ -99,6 +99,9 @@ def test_a_final_fit_takes_all_the_training_data_and_no_test_file():
         False,
     )
     assert not Path("run/best.pth").exists()
+    layouts.modelnet_hdf5(Path("data/modelnet40"))
+    command("test", "config.py", "run", "--cfg-options", "select_on_test=False")
+    assert read_json("run/result_test.json")["selected_on"] == "nothing"
 
 
 def test_nothing_is_chosen_on_copies_of_the_training_scans():
@@ -154,3 +157,18 @@ def test_another_batch_than_the_rates_are_for_is_named():
         run = train(SWIN, {"work_dir": str(batch), "auto_scale_lr.base_batch_size": batch})
         log = next(Path(run.log_dir).glob("*.log")).read_text()
         assert (f"takes 6 samples, and this config's rates are for {batch}" in log) == named
+
+
+def test_a_run_with_another_head_is_told_how_to_go_on():
+    train(CLASSIFIER, {"model.head.batch_norm": False, "work_dir": "old"})
+    for options in ({"load_from": "old"}, {"resume": "old"}):
+        with pytest.raises(InputError, match=r"batch_norm=False \(now True\).*config\.py"):
+            run = runner(CLASSIFIER, options)
+            run.train() if "resume" in options else run.test()
+    assert train(CLASSIFIER, {"load_from": "old"}).epoch == 1
+
+
+def test_every_part_that_is_handed_over_is_compared():
+    train(MAE, {"work_dir": "first"})
+    with pytest.raises(InputError, match=r"backbone\.num_heads=None \(now 2"):
+        train(MAE, {"load_from": "first", "model.backbone.num_heads": 2})

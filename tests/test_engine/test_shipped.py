@@ -30,7 +30,8 @@ def test_a_shipped_config_takes_a_step(name):
     renderer = cfg.model.get("tokenizer", {}).get("renderer", {})
     if renderer.get("image_size") == 224:
         renderer["image_size"] = 48
-    for loader in (cfg.get("train_dataloader"), cfg.get("teacher"), cfg.get("test_dataloader")):
+    teacher = cfg.model.get("teacher")
+    for loader in (cfg.get("train_dataloader"), teacher, cfg.get("test_dataloader")):
         if loader:
             loader.batch_size = min(loader.batch_size, 2)
     if not cfg.get("train_cfg"):
@@ -43,7 +44,7 @@ def test_a_shipped_config_takes_a_step(name):
         return
     (figures,) = shipped.take_steps(cfg, 1, lambda runner: runner.train_loop.figures)
     assert 0 < figures["loss"] < math.inf
-    assert ("loss_teacher" in figures) == bool(cfg.get("teacher"))
+    assert ("loss_teacher" in figures) == bool(teacher)
 
 
 def test_a_config_stands_only_for_those_of_its_width_workers_and_teacher():

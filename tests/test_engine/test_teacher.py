@@ -125,3 +125,13 @@ def test_what_cannot_teach_or_be_taught_is_refused_by_name(vit):
     ]:
         with pytest.raises(InputError, match=message):
             train(name, {**TAUGHT, **change})
+
+
+def test_print_config_shows_the_teacher_and_the_head_that_will_run(capfd):
+    command("print-config", write_config(VOXEL_CLASSIFIER, {**TAUGHT, "final_fit": True}))
+    exec(capfd.readouterr().out, printed := {})
+    assert printed["model"]["teacher"] == {"type": "TeacherLoss", **TAUGHT["teacher"]}
+    assert printed["model"]["head"]["num_classes"] == 6 and printed["val_cfg"] is None
+    assert printed["train_dataloader"]["dataset"]["split"] == "trainval"
+    command("print-config", VOXEL_CLASSIFIER, "--cfg-options", "teacher=None")
+    assert "TeacherLoss" not in capfd.readouterr().out

@@ -192,7 +192,7 @@ def test_coloured_views_are_refused_where_they_would_be_misread():
         with pytest.raises(InputError, match="needs DepthRenderer's views"):
             MODELS.build(tiny.shrink(name, {path: splats}).model)
     with pytest.raises(InputError, match="needs DepthRenderer's views"):
-        narrow().tokenizer({"points": tiny.clouds(1)}, locate_points=True)
+        narrow().tokenizer({"points": tiny.clouds(1), "locate_points": True})
     with pytest.raises(InputError, match="clouds of one length"):
         narrow()({"points": tiny.clouds(2, 64), "counts": [64, 50]})
 

@@ -9,7 +9,7 @@ from mv3dmae.models.necks.back_projection import sample_patches
 
 def test_back_projection_equals_upsampling_then_indexing():
     model, inputs = build(SEGMENTOR), {"points": clouds(2)}
-    tokens = model.tokenizer(inputs, locate_points=True)
+    tokens = model.tokenizer(inputs | {"locate_points": True})
     encoded = torch.randn(2, 10, 17, 16, requires_grad=True)
     maps = encoded[:, :, 1:].flatten(0, 1).transpose(1, 2).unflatten(2, (4, 4))
     upsampled = F.interpolate(maps, 32, mode="bilinear").permute(0, 2, 3, 1)
@@ -52,7 +52,7 @@ def test_a_wall_hides_the_point_behind_it():
     wall = F.pad(torch.cartesian_prod(side, side), (0, 1))
     points = torch.cat([wall, torch.tensor([[0.0, 0, -0.8]])])[None]
     tokenizer = build(SEGMENTOR, {"model.tokenizer.renderer.image_size": 112}).tokenizer
-    hidden = BackProjection.hidden_points(tokenizer({"points": points}, locate_points=True))
+    hidden = BackProjection.hidden_points(tokenizer({"points": points, "locate_points": True}))
     assert hidden[0, [4, 6], -1].tolist() == [True, False]  # From the front and from behind.
 
 

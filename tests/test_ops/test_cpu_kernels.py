@@ -163,3 +163,20 @@ def test_a_large_float32_layer_and_its_gradients_equal_torchs(rows):
         torch.autograd.grad(y.square().sum(), (x, *layer.parameters())) for y in outputs
     )
     assert max(map(error, (outputs[0], *found), (outputs[1], *wanted))) < 1e-5
+
+
+@pytest.mark.parametrize("precision", ["bf16", "int8"])
+@pytest.mark.parametrize("part", ["weight", "bias", "one number"])
+def test_a_linear_layer_follows_any_write_to_its_weights(precision, part):
+    layer, x = Linear(64, 32).eval(), torch.randn(40, 64)
+    layer.int8 = precision == "int8"
+    with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, cache_enabled=False):
+        layer(x)
+        target = {"weight": layer.weight.data, "bias": layer.bias.data}.get(part)
+        if target is None:
+            layer.weight.data[3, 5] = 1.0
+        else:
+            target.copy_(torch.randn_like(target))
+        found = layer(x).float()
+    expected = x @ layer.weight.T + layer.bias
+    assert (found - expected).abs().max() < 0.05 * expected.abs().max()

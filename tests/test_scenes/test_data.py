@@ -14,8 +14,8 @@ from tiny import CLASSIFIER, ROOT, command, write_config
 
 from mv3dmae import scene_support
 from mv3dmae.datasets.convert import S3DIS_CLASSES
+from mv3dmae.datasets.seeding import seeded
 from mv3dmae.engine import Runner, load_config
-from mv3dmae.engine.data import seeded
 from mv3dmae.errors import InputError
 from mv3dmae.evaluation import SceneAP, SceneIoU
 from mv3dmae.ops import points_in_boxes

@@ -2,10 +2,11 @@
 model = dict(
     pretrained="timm/deit_base_patch16_224.fb_in1k",
     backbone=dict(type="VisionTransformer", embed_dims=768),
-)
-teacher = dict(
-    dataset=dict(type="PhotoFolder", data_root="data/photos"),
-    batch_size=64,
-    loss_weight=0.1,
-    num_workers=4,
+    teacher=dict(
+        type="TeacherLoss",
+        dataset=dict(type="PhotoFolder", data_root="data/photos"),
+        batch_size=64,
+        loss_weight=0.1,
+        num_workers=4,
+    ),
 )

@@ -1,3 +1,3 @@
 _base_ = "../simple3d_deit-base-group_1xb64-steplr-100e_modelnet40.py"
 
-teacher = None
+model = dict(teacher=None)

@@ -1,4 +1,4 @@
 _base_ = "../simple3d_deit-base-point_1xb64-steplr-300e_shapenetpart.py"
 
 train_dataloader = dict(dataset=dict(fraction=0.25))
-teacher = dict(batch_size=32)
+model = dict(teacher=dict(batch_size=32))

@@ -1,3 +1,3 @@
 _base_ = "../simple3d_deit-base-point_1xb64-steplr-300e_shapenetpart.py"
 
-teacher = dict(batch_size=32)
+model = dict(teacher=dict(batch_size=32))

@@ -1,4 +1,3 @@
 _base_ = "simple3d_deit-base-projection-t16_1xb64-steplr-100e_shapenetv2.py"
 
-model = dict(pretrained=None)
-teacher = None
+model = dict(pretrained=None, teacher=None)

@@ -1,3 +1,3 @@
 _base_ = "simple3d_deit-base-projection-t16_1xb64-steplr-100e_shapenetv2.py"
 
-teacher = None
+model = dict(teacher=None)

@@ -1,3 +1,3 @@
 _base_ = "simple3d_deit-tiny-group-both_1xb32-coslr-2e_modelnet10.py"
 
-teacher = None
+model = dict(teacher=None)

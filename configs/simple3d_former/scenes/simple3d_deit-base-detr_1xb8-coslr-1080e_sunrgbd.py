@@ -10,8 +10,8 @@ model = dict(
     neck=dict(type="TransitionUp"),
     head=dict(type="DETRHead"),
     loss=dict(type="SetPredictionLoss"),
+    teacher=None,  # The paper names none for detection.
 )
-teacher = None  # The paper names none for detection.
 
 # 3DETR's recipe, with a lower rate for the pre-trained trunk.
 optim_wrapper = dict(

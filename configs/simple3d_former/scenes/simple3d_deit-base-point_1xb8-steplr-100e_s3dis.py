@@ -10,8 +10,8 @@ model = dict(
     tokenizer=dict(type="PointTokenizer", in_channels=9, strides=(4, 4)),
     neck=dict(type="TransitionUp"),
     head=dict(type="PartHead"),
+    teacher=dict(batch_size=8),
 )
-teacher = dict(batch_size=8)
 
 # The authors scale each block, and shift it by up to 0.1 m, which has this deviation.
 scale_shift = dict(

@@ -9,7 +9,7 @@ from mv3dmae.errors import check_choice
 from mv3dmae.registry import TRANSFORMS
 from mv3dmae.structures.geometry import normalize
 
-from .packing import Results
+from .packing import Results, keep_points, rotate
 
 Pose = Literal["any", "upright", "fixed"]
 POSES = ("any", "upright", "fixed")
@@ -41,6 +41,8 @@ def shuffle_by_place(points: np.ndarray) -> np.ndarray:
 class Canonicalize:
     """Turn a shape to a pose that follows from its form, and give it `num_points` points.
 
+    Normals and labels follow their points.
+
     Args:
         pose: What is known. With `upright` the shape may face any way about the up axis, with
             `any` it may lie any way, and with `fixed` it is not turned.
@@ -56,15 +58,17 @@ class Canonicalize:
         self.pose, self.num_points, self.square_up = pose, num_points, square_up
 
     def __call__(self, results: Results) -> Results:
-        points = normalize(results["points"])
+        results = results | {"points": normalize(results["points"])}
         if self.pose != "fixed":
-            points = points @ (_upright_frame if self.pose == "upright" else _principal_frame)(
-                points
-            )
-        kept = np.rint(points[shuffle_by_place(points)[: self.num_points]] * CELLS) / CELLS
+            find_frame = _upright_frame if self.pose == "upright" else _principal_frame
+            results = rotate(results, find_frame(results["points"]))
+        results = keep_points(results, shuffle_by_place(results["points"])[: self.num_points])
+        results["points"] = np.rint(results["points"] * CELLS) / CELLS
         if self.square_up and self.pose != "fixed":
-            kept = kept @ _square_frame(kept.astype(np.float64), self.pose)
-        return {"points": _fill_in(kept, self.num_points).astype(np.float32)}
+            frame = _square_frame(results["points"].astype(np.float64), self.pose)
+            results = rotate(results, frame)
+        points, nearest = _fill_in(results["points"], self.num_points)
+        return keep_points(results, nearest) | {"points": points.astype(np.float32)}
 
 
 def _principal_frame(points: np.ndarray) -> np.ndarray:
@@ -138,13 +142,20 @@ def _settle_signs(points: np.ndarray, axes: np.ndarray, free: list[int]) -> np.n
     return axes
 
 
-def _fill_in(points: np.ndarray, count: int) -> np.ndarray:
-    """Add points between near neighbours, so that a sparse cloud renders without holes."""
+def _fill_in(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Add points between near neighbours, so that a sparse cloud renders without holes.
+
+    Returns:
+        The points (count, 3), and the given point (count,) whose normal and label each takes.
+    """
     if not 1 < len(points) < count:
-        return np.resize(points, (count, 3))
+        index = np.arange(count) % len(points)
+        return points[index], index
     rng = np.random.default_rng(0)
     near = KDTree(points).query(points, min(FILL_NEIGHBOURS + 1, len(points)))[1]
     starts = np.arange(count - len(points)) % len(points)
     ends = near[starts, rng.integers(1, near.shape[1], len(starts))]
-    shares = rng.uniform(0.25, 0.75, (len(starts), 1))
-    return np.concatenate([points, points[starts] * shares + points[ends] * (1 - shares)])
+    weights = rng.uniform(0.25, 0.75, (len(starts), 1))
+    added = points[starts] * weights + points[ends] * (1 - weights)
+    nearer = np.where(weights[:, 0] > 0.5, starts, ends)
+    return np.concatenate([points, added]), np.r_[np.arange(len(points)), nearer]

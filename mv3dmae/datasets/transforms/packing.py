@@ -16,6 +16,11 @@ from mv3dmae.structures.geometry import TO_Y_UP, normalize
 
 Results = dict[str, Any]
 PER_POINT_KEYS = ("points", "normals", "point_labels")
+Transform = Callable[[Results], Results]
+
+
+class Augmentation:
+    """Marks a transform that only varies the training data, so inference leaves it out."""
 
 
 def to_model_frame(results: Results, up_axis: str) -> Results:
@@ -24,11 +29,15 @@ def to_model_frame(results: Results, up_axis: str) -> Results:
     if "voxels" in results:
         grid = results["voxels"].transpose(np.abs(turn).argmax(0))
         return {"voxels": np.flip(grid, tuple(np.flatnonzero(turn.sum(0) < 0)))}
-    results = {**results, "points": normalize(results["points"])}
-    return results | {key: results[key] @ turn for key in ("points", "normals") if key in results}
+    return rotate(results | {"points": normalize(results["points"])}, turn)
 
 
-def run_pipeline(results: Results, steps: Iterable[Callable[[Results], Results]]) -> Results:
+def rotate(results: Results, matrix: np.ndarray) -> Results:
+    """Multiply the points, and any normals, by a rotation (3, 3)."""
+    return results | {key: results[key] @ matrix for key in ("points", "normals") if key in results}
+
+
+def run_pipeline(results: Results, steps: Iterable[Transform]) -> Results:
     """Apply transforms in order, naming one that is given the wrong kind of shape."""
     for step in steps:
         try:

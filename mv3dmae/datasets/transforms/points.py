@@ -12,7 +12,7 @@ from mv3dmae.ops import furthest_point_sample
 from mv3dmae.registry import TRANSFORMS
 from mv3dmae.structures.geometry import normalize
 
-from .packing import Results, keep_points
+from .packing import Augmentation, Results, keep_points
 
 
 def apply_matrix(results: Results, matrix: np.ndarray) -> Results:
@@ -49,7 +49,7 @@ class SamplePoints:
 
 
 @TRANSFORMS.register_module()
-class DropPoints:
+class DropPoints(Augmentation):
     """Replace a random share of the points, up to `max_share`, with copies of the first."""
 
     def __init__(self, *, max_share: float = 0.875) -> None:
@@ -62,7 +62,7 @@ class DropPoints:
 
 
 @TRANSFORMS.register_module()
-class RandomStretch:
+class RandomStretch(Augmentation):
     """Scale each axis by its own factor from `low` to `high`."""
 
     def __init__(self, *, low: float = 2 / 3, high: float = 3 / 2) -> None:
@@ -73,7 +73,7 @@ class RandomStretch:
 
 
 @TRANSFORMS.register_module()
-class RandomScaleShift:
+class RandomScaleShift(Augmentation):
     """Scale by one factor and move by up to `shift` along each axis. No render shows either."""
 
     def __init__(self, *, low: float = 0.8, high: float = 1.25, shift: float = 0.1) -> None:
@@ -85,7 +85,7 @@ class RandomScaleShift:
 
 
 @TRANSFORMS.register_module()
-class RandomTurn:
+class RandomTurn(Augmentation):
     """Rotate about the up axis by at most `degrees` either way."""
 
     def __init__(self, *, degrees: float = 180.0) -> None:
@@ -97,7 +97,7 @@ class RandomTurn:
 
 
 @TRANSFORMS.register_module()
-class RandomMirror:
+class RandomMirror(Augmentation):
     """Half the time, mirror points or voxels along `axis`."""
 
     def __init__(self, *, axis: str = "x") -> None:

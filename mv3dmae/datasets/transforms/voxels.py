@@ -5,7 +5,7 @@ import numpy as np
 from mv3dmae.fileio.voxels import voxelize
 from mv3dmae.registry import TRANSFORMS
 
-from .packing import Results
+from .packing import Augmentation, Results
 
 
 @TRANSFORMS.register_module()
@@ -20,7 +20,7 @@ class Voxelize:
 
 
 @TRANSFORMS.register_module()
-class RandomVoxelShift:
+class RandomVoxelShift(Augmentation):
     """Move the grid's content by up to `cells` along each axis; what leaves the grid is lost."""
 
     def __init__(self, *, cells: int = 1) -> None:
@@ -34,7 +34,7 @@ class RandomVoxelShift:
 
 
 @TRANSFORMS.register_module()
-class RandomVoxelStretch:
+class RandomVoxelStretch(Augmentation):
     """Scale the grid's content along each axis by its own factor from `low` to `high`."""
 
     def __init__(self, *, low: float = 0.8, high: float = 1.2) -> None:

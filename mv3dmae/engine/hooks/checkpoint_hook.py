@@ -15,6 +15,7 @@ from mv3dmae.fileio.atomic import PARTIAL_SUFFIX
 from mv3dmae.registry import HOOKS
 
 from ..checkpoint import BEST_NAME, numbered_checkpoints, read_checkpoint, set_aside
+from ..records import write_result
 
 STEPS_PER_POLL = 20
 
@@ -109,7 +110,7 @@ class CheckpointHook(Hook):
         less = self.rule == "less" if self.rule else self.save_best.endswith(("mse", "chamfer"))
         if self.best is None or (score < self.best if less else score > self.best):
             self.best = score
-            runner.write_result("val", metrics)
+            write_result(runner, "val", metrics)
             runner.save(self.folder / BEST_NAME, runner.iter // runner.accumulate, metrics=metrics)
 
     def after_train(self, runner: Any) -> None:

@@ -7,11 +7,14 @@ import numpy as np
 from mmengine.hooks import Hook
 
 from mv3dmae.registry import HOOKS
-from mv3dmae.structures import ShapeSample
+from mv3dmae.structures import Layer, Picture
 from mv3dmae.structures.geometry import visible_points
-from mv3dmae.visualization import draw_samples, file_stem, save_picture, show_picture
-from mv3dmae.visualization.scenes import SCORE_THRESHOLD, layers_of, write_layer
+from mv3dmae.structures.picture import SCORE_THRESHOLD
+from mv3dmae.visualization import draw_rows, file_stem, save_picture, show_picture
+from mv3dmae.visualization.scenes import write_layer
 from mv3dmae.visualization.viewer import show_layers
+
+from ..wrapping import unwrap
 
 
 @HOOKS.register_module()
@@ -42,7 +45,7 @@ class PictureHook(Hook):
     ) -> None:
         self.num_samples, self.show_dir = num_samples, show_dir
         self.show, self.wait_time, self.score_threshold = show, wait_time, score_threshold
-        self.rows: list[ShapeSample] = []
+        self.rows: list[Picture] = []
 
     def _after_iter(
         self,
@@ -54,7 +57,8 @@ class PictureHook(Hook):
     ) -> None:
         if mode == "train":
             return
-        dataset = getattr(runner, f"{mode}_dataloader").dataset
+        dataset = (runner.val_dataloader if mode == "val" else runner.test_dataloader).dataset
+        self.classes = dataset.metainfo["classes"]
         # Rank 0 draws, and it holds every `world_size`-th sample.
         own = np.arange(0, len(dataset), runner.world_size)
         chosen = own[
@@ -62,28 +66,29 @@ class PictureHook(Hook):
         ]
         for i, sample in enumerate(outputs):
             sample.points = visible_points({k: v[i] for k, v in data_batch["inputs"].items()})
-            if sample.sample_idx in chosen:
-                self.rows.append(sample)
-            if mode == "test" and (self.show_dir or self.show):
-                self._show(sample, dataset.metainfo["classes"])
+            shows = mode == "test" and (self.show_dir or self.show)
+            if shows or sample.sample_idx in chosen:
+                picture = unwrap(runner.model).picture(sample, self.classes, self.score_threshold)
+                if sample.sample_idx in chosen:
+                    self.rows.append(picture)
+                if shows:
+                    self._show(picture, file_stem(sample))
 
-    def _show(self, sample: ShapeSample, classes: list[str]) -> None:
-        picture = draw_samples([sample], classes, self.score_threshold)
-        layers = layers_of(sample, self.score_threshold) if sample.get("is_scene") else {}
+    def _show(self, picture: Picture, stem: str) -> None:
+        image = draw_rows([picture], self.classes)
+        layers = {title: p for title, p in picture.panels.items() if isinstance(p, Layer)}
         if self.show_dir:
-            stem = Path(self.show_dir) / file_stem(sample)
-            save_picture(picture, Path(f"{stem}.png"))
+            save_picture(image, Path(self.show_dir, f"{stem}.png"))
             for title, layer in layers.items():
-                write_layer(layer, Path(f"{stem}_{title}"))
+                write_layer(layer, Path(self.show_dir, f"{stem}_{title}"))
         if self.show and layers:
-            show_layers(layers, sample.name, self.wait_time)
+            show_layers(layers, picture.caption, self.wait_time)
         elif self.show:
-            show_picture(picture, self.wait_time)
+            show_picture(image, self.wait_time)
 
     def _after_epoch(self, runner: Any, mode: str = "train") -> None:
         if self.rows:
-            classes = getattr(runner, f"{mode}_dataloader").dataset.metainfo["classes"]
+            self.picture = draw_rows(self.rows, self.classes)
             step = runner.epoch if mode == "val" else 0
-            self.picture = draw_samples(self.rows, classes, self.score_threshold)
             runner.visualizer.add_image(f"{mode}_samples", self.picture, step)
             self.rows = []

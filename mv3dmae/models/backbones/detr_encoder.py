@@ -6,11 +6,12 @@ from torch import Tensor, nn
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import Tokens
 
+from ..interfaces import Backbone
 from ..layers import BlockStack, init_linear_layers
 
 
 @MODELS.register_module()
-class DETREncoder(nn.Module):
+class DETREncoder(Backbone):
     """Pre-norm transformer layers with no positions and no 2D weights.
 
     Args:

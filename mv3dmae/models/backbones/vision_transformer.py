@@ -7,12 +7,13 @@ from mv3dmae.errors import InputError
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import Tokens
 
+from ..interfaces import Backbone
 from ..layers import default_heads, vit_blocks
 
 
 @MODELS.register_module()
-class VisionTransformer(nn.Module):
-    """A class token, timm's blocks and a final norm.
+class VisionTransformer(Backbone):
+    """A class token, timm's blocks and a final norm (MV3D-MAE, §3.2; Simple3D-Former, §3.1.1).
 
     Args:
         embed_dims: Width: 192 for tiny, 384 for small, 768 for base.

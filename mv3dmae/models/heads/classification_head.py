@@ -6,9 +6,11 @@ from torch import Tensor, nn
 from mv3dmae.errors import InputError
 from mv3dmae.registry import MODELS
 
+from ..interfaces import Head
+
 
 @MODELS.register_module()
-class ClassificationHead(nn.Module):
+class ClassificationHead(Head):
     """A linear classifier.
 
     Args:

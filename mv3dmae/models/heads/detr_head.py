@@ -11,6 +11,7 @@ from mv3dmae.ops.attention import attend
 from mv3dmae.registry import MODELS
 from mv3dmae.structures.boxes import BoxQueries
 
+from ..interfaces import Part
 from ..layers import init_linear_layers
 
 # A flat scan still needs a scale along its thin side.
@@ -61,8 +62,8 @@ class DecoderLayer(nn.Module):
 
 
 @MODELS.register_module()
-class DETRHead(nn.Module):
-    """Decode queries sampled from a scene into boxes. The sizes are 3DETR's by default.
+class DETRHead(Part):
+    """Decode queries sampled from a scene into boxes, as 3DETR does (Simple3D-Former, §4.3).
 
     Args:
         in_dims: Length of a point's feature; filled in by the task.

@@ -10,12 +10,14 @@ from torch import Tensor, nn
 from mv3dmae.errors import InputError
 from mv3dmae.registry import MODELS
 
+from ..interfaces import PointHead
+
 IGNORED_LABEL = -100
 
 
 @MODELS.register_module()
-class PartHead(nn.Module):
-    """Scores every part of every category at each point; by default with the paper's one layer.
+class PartHead(PointHead):
+    """Scores every part of every category at each point; by default with one layer (MV3D-MAE, A.7).
 
     Args:
         in_dims: Length of a point's feature; filled in by the task.

@@ -8,10 +8,12 @@ from torch import Tensor, nn
 
 from mv3dmae.registry import MODELS
 
+from ..interfaces import Part
+
 
 @MODELS.register_module()
-class PointDecoder(nn.Module):
-    """A ReLU MLP that outputs coordinates.
+class PointDecoder(Part):
+    """A ReLU MLP that outputs coordinates (MV3D-MAE, §3.3).
 
     Args:
         in_dims: Length of the code; filled in by the task.

@@ -3,21 +3,12 @@
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from mv3dmae.ops import chamfer_distance
 from mv3dmae.registry import MODELS
 
-
-class WeightedLoss(nn.Module):
-    """An error per shape, and its weight in the training loss."""
-
-    def __init__(self, *, loss_weight: float = 1.0) -> None:
-        super().__init__()
-        self.loss_weight = loss_weight
-
-    def reduce(self, errors: Tensor) -> Tensor:
-        return self.loss_weight * errors.mean()
+from ..interfaces import WeightedLoss
 
 
 @MODELS.register_module()
@@ -43,7 +34,7 @@ class MaskedMSELoss(WeightedLoss):
 
 @MODELS.register_module()
 class ChamferLoss(WeightedLoss):
-    """Chamfer distance to the input cloud."""
+    """Chamfer distance to the input cloud (MV3D-MAE, §3.4 and A.5)."""
 
     def forward(self, pred: Tensor, target: Tensor, counts: Sequence[int] | None = None) -> Tensor:
         """Compare (B, M, 3) with (B, N, 3), of which only the first `counts` points are real."""

@@ -7,15 +7,17 @@ import torch
 import torch.nn.functional as F
 from mmengine.dist import all_reduce, get_world_size
 from scipy.optimize import linear_sum_assignment
-from torch import Tensor, nn
+from torch import Tensor
 
 from mv3dmae.ops import box_iou_3d
 from mv3dmae.registry import MODELS
 from mv3dmae.structures.boxes import BoxQueries, encode_angles
 
+from ..interfaces import Part
+
 
 @MODELS.register_module()
-class SetPredictionLoss(nn.Module):
+class SetPredictionLoss(Part):
     """Match each decoder layer's queries to the true boxes, and sum the layers' losses.
 
     Args:

@@ -3,13 +3,15 @@
 from typing import Literal
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from mv3dmae.errors import check_choice
+from mv3dmae.errors import InputError, check_choice
 from mv3dmae.ops.lanes import runs_lanes
 from mv3dmae.ops.view_pool import max_of_blends
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import Tokens
+
+from ..interfaces import Neck
 
 # How far behind its pixel's surface, in the view's depth units, a point still counts as seen.
 VISIBILITY_TOLERANCE = 0.1
@@ -47,8 +49,8 @@ def _corners(places: Tensor, side: int) -> tuple[Tensor, Tensor]:
 
 
 @MODELS.register_module()
-class BackProjection(nn.Module):
-    """Give each point the features at its own pixel in every view, and pool over the views.
+class BackProjection(Neck):
+    """Pool, over the views, the features at each point's own pixel (MV3D-MAE, A.7).
 
     Args:
         embed_dims, num_views: Filled in by the task.
@@ -71,7 +73,8 @@ class BackProjection(nn.Module):
 
     def forward(self, encoded: Tensor, tokens: Tokens) -> Tensor:
         """Map (B, V, 1 + L, D) to (B, N, out_dims)."""
-        assert tokens.views is not None and tokens.point_pixels is not None
+        if tokens.views is None or tokens.point_pixels is None:
+            raise InputError("BackProjection needs a Segmentor with a MultiViewTokenizer.")
         where = (encoded[:, :, 1:], tokens.point_pixels, tokens.views.shape[-1])
         hidden = torch.zeros_like(tokens.point_pixels[..., 0], dtype=torch.bool)
         if self.visibility:

@@ -6,12 +6,13 @@ from torch import Tensor, nn
 from mv3dmae.registry import MODELS
 
 from ..images import IMAGENET_MEAN, IMAGENET_STD, sincos_positions
+from ..interfaces import Part
 from ..layers import init_linear_layers, vit_blocks
 
 
 @MODELS.register_module()
-class MAEDecoder(nn.Module):
-    """Predict every patch of a view from its encoded visible tokens.
+class MAEDecoder(Part):
+    """Predict every patch of a view from its encoded visible tokens (MV3D-MAE, §3.2).
 
     Args:
         encoder_dims, grid_size, patch_size: Filled in by the task.

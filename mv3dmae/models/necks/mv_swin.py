@@ -10,6 +10,7 @@ from mv3dmae.errors import InputError, check_choice
 from mv3dmae.registry import MODELS
 
 from ..images import to_windows
+from ..interfaces import ShapeEncoder
 from ..layers import BlockStack
 from .window_attention import SwinBlock, WindowAttention
 
@@ -31,8 +32,8 @@ class PatchMerging(nn.Module):
 
 
 @MODELS.register_module()
-class MvSwin(nn.Module):
-    """Three Swin stages, each opened by attention across views, then a linear fusion.
+class MvSwin(ShapeEncoder):
+    """Three Swin stages with attention across views, and a fusion (MV3D-MAE, §3.3 and A.4).
 
     Args:
         image_size, num_views: Filled in by the task.

@@ -10,12 +10,13 @@ from mv3dmae.errors import InputError, check_choice
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import Tokens
 
+from ..interfaces import Neck
 from .local_geometry import LocalGeometry
 from .view_readout import pool_patches, pool_views
 
 
 @MODELS.register_module()
-class PatchReadout(nn.Module):
+class PatchReadout(Neck):
     """Take the mean and the maximum of each view's foreground patches, and no class token.
 
     Args:
@@ -25,6 +26,9 @@ class PatchReadout(nn.Module):
         geometry: The share of the feature, at its end, that `LocalGeometry` gives. For tokens
             that come from no points, as a photo's, that share is NaN.
     """
+
+    joins_views = True
+    suits_frozen = True
 
     def __init__(
         self,

@@ -8,10 +8,12 @@ from torch import Tensor, nn
 
 from mv3dmae.registry import MODELS
 
+from ..interfaces import ShapeEncoder
+
 
 @MODELS.register_module()
-class PointNetEncoder(nn.Module):
-    """An MLP shared by all points, then the maximum over them.
+class PointNetEncoder(ShapeEncoder):
+    """An MLP shared by all points, then the maximum over them (MV3D-MAE, Table 6).
 
     Args:
         hidden_dims: Widths of the hidden layers.

@@ -7,6 +7,8 @@ from mv3dmae.ops.norm_pool import norm_relu_max
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import Tokens
 
+from ..interfaces import Neck
+
 
 class PointLinear(nn.Sequential):
     """Linear, BatchNorm and ReLU on (B, N, C)."""
@@ -21,8 +23,8 @@ class PointLinear(nn.Sequential):
 
 
 @MODELS.register_module()
-class TransitionUp(nn.Module):
-    """Undo each transition down: halve the width, interpolate, and add that level's features.
+class TransitionUp(Neck):
+    """Undo each transition down: halve, interpolate and add (Simple3D-Former, §3.1.3).
 
     Args:
         embed_dims, num_levels: Filled in by the task.

@@ -11,13 +11,14 @@ from mv3dmae.ops import max_over
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import Tokens
 
+from ..interfaces import Neck
 from ..layers import GroupAttention
 from ..renderers.depth_renderer import RING_SIZES
 
 
 @MODELS.register_module()
-class ViewReadout(nn.Module):
-    """Pool over views. With the one sequence of voxel or point tokens, `max` is the class token.
+class ViewReadout(Neck):
+    """Pool over views (MV3D-MAE, A.7). Of one sequence of tokens, `max` is the class token.
 
     Args:
         embed_dims, num_views, rings: Filled in by the task.
@@ -29,6 +30,8 @@ class ViewReadout(nn.Module):
         group_attention: Let the class tokens attend to one another first, as the paper does
             when fine-tuning.
     """
+
+    joins_views = True
 
     def __init__(
         self,

@@ -12,6 +12,7 @@ from mv3dmae.ops import DepthGrid, max_over, smoothed_depth
 from mv3dmae.registry import MODELS
 
 from ..images import blur_matrix
+from ..interfaces import Renderer
 
 GRIDS = {
     "zero-shot": DepthGrid(bins=8, size=112, pool=7, padding=2),
@@ -36,8 +37,8 @@ EPSILON = 1e-12
 
 
 @MODELS.register_module()
-class DepthRenderer(nn.Module):
-    """Render y-up clouds as ten depth images: background 0, nearest surface 1.
+class DepthRenderer(Renderer):
+    """Render y-up clouds as ten depth images, nearest surface 1 (MV3D-MAE, §3.1 and A.2).
 
     Args:
         preset: `few-shot` (the paper's) densifies by 5 pixels and gives 112 x 112 images;

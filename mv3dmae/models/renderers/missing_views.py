@@ -1,14 +1,14 @@
 """Rendering a batch whose data set may ask for some views to be lost."""
 
-from typing import Any
-
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from mv3dmae.errors import InputError
 
+from ..interfaces import Inputs, Renderer
 
-def render_inputs(renderer: nn.Module, inputs: dict[str, Any]) -> Tensor:
+
+def render_inputs(renderer: Renderer, inputs: Inputs) -> Tensor:
     """Render `inputs["points"]` (B, N, 3) to (B, V, ..., H, W).
 
     If the inputs have `missing_views` and `noise_seeds`, one of each for every shape, that many of
@@ -16,7 +16,7 @@ def render_inputs(renderer: nn.Module, inputs: dict[str, Any]) -> Tensor:
     """
     if "points" not in inputs:
         raise InputError("A multi-view model takes points, not voxels.")
-    if "counts" in inputs and getattr(renderer, "coloured", False):
+    if "counts" in inputs and renderer.coloured:
         raise InputError(
             f"{type(renderer).__name__} needs clouds of one length. Add Canonicalize or "
             "SamplePoints to the pipeline."
@@ -35,12 +35,12 @@ def render_inputs(renderer: nn.Module, inputs: dict[str, Any]) -> Tensor:
     return views
 
 
-def refuse_missing_views(inputs: dict[str, Any]) -> None:
+def refuse_missing_views(inputs: Inputs) -> None:
     """For models without views, whose clean score would pass for the damaged one."""
     if "missing_views" in inputs:
         raise InputError("missing_views needs a multi-view model.")
 
 
-def require_grey(renderer: nn.Module, task: str) -> None:
-    if getattr(renderer, "coloured", False):
+def require_grey(renderer: Renderer, task: str) -> None:
+    if renderer.coloured:
         raise InputError(f"{task} needs DepthRenderer's views, not {type(renderer).__name__}'s.")

@@ -15,6 +15,7 @@ from mv3dmae.ops import knn
 from mv3dmae.registry import MODELS
 
 from ..clouds import fit_box, spread_sample
+from ..interfaces import Renderer
 from .depth_renderer import EPSILON, FAINTEST, check_points
 
 CHANNELS = ("depth", "density", "thickness")
@@ -128,7 +129,7 @@ class ViewGroup(nn.Module):
 
 
 @MODELS.register_module()
-class SplatRenderer(nn.Module):
+class SplatRenderer(Renderer):
     """Render y-up clouds in several styles, light on a background of 0.
 
     Frozen 2D weights gain more from a view in a new style than from another camera or more pixels.
@@ -139,10 +140,6 @@ class SplatRenderer(nn.Module):
         image_size: The pictures' side.
         sample_views: In training, draw one random view of each group, which makes a step that
             much cheaper. It needs a read-out that averages views: mode `groups` or `mean`.
-
-    Attributes:
-        rings: Lengths of the runs of views that differ only by turns about the up axis.
-        group_sizes: The number of views in each group.
     """
 
     coloured = True
@@ -168,9 +165,7 @@ class SplatRenderer(nn.Module):
     def sampling(self) -> bool:
         return self.sample_views and self.training
 
-    @property
-    def inverted(self) -> list[bool]:
-        """For each view that `forward` gives, whether it is to be read as dark on light."""
+    def inverted_views(self) -> list[bool]:
         groups: Any = self.groups
         if self.sampling:
             return [group.invert for group in groups]

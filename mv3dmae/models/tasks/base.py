@@ -1,40 +1,25 @@
-"""What all tasks share: modes, precision and 2D weights."""
+"""What all tasks share: modes, precision, 2D weights, and the forms of a result."""
 
-import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Sequence
 from types import MethodType
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from mmengine.model import BaseModel
 from torch import Tensor
 
-from mv3dmae.errors import InputError, check_choice
-from mv3dmae.registry import MODELS
-from mv3dmae.structures import ShapeSample
+from mv3dmae.errors import check_choice
+from mv3dmae.structures import InputSpec, Layer, Picture, Prepared, ShapeSample
+from mv3dmae.structures.geometry import TO_Y_UP, visible_points
 
 from ..data_preprocessor import ShapePreprocessor, to_device
+from ..interfaces import Inputs, Renderer
 from ..linear import Linear
 from ..precision import Precision, uses_bfloat16
 from ..weights_2d import load_2d_weights
 
-Inputs = dict[str, Any]
-PartConfig = dict[str, Any]
-TOKENIZER_SIZES = ("num_views", "num_levels")
-
-
-def build_part(config: PartConfig, **sizes: Any) -> Any:
-    """Build a registered part, filling in the sizes that follow from the other parts."""
-    kind = MODELS.get(config["type"]) if isinstance(config["type"], str) else config["type"]
-    taken = inspect.signature(kind).parameters if kind else {}
-    for name in TOKENIZER_SIZES:
-        if (
-            name in taken
-            and taken[name].default is taken[name].empty
-            and name not in {*sizes, *config}
-        ):
-            raise InputError(f"{config['type']} does not fit this model's tokenizer.")
-    return MODELS.build(config, default_args={k: v for k, v in sizes.items() if k in taken})
+Record = dict[str, Any]
 
 
 class BaseTask(BaseModel):
@@ -44,23 +29,25 @@ class BaseTask(BaseModel):
         pretrained: Hub name or path of the 2D weights that `init_weights` loads.
 
     Attributes:
-        extra_losses: Gives terms to add to the task's own, such as the 2D teacher's.
+        input_spec: What it takes.
         new_layers: Parts that take no 2D weights.
         inherited_parts: Parts that a checkpoint given as `load_from` has to supply.
-        takes_scenes: Whether inputs are z-up scenes in metres, not y-up shapes of radius 1.
+        labels_points: Whether its result is about each of an input's own points.
+        result_fields: The fields of a sample that `predict` sets and `record` keeps.
         step_method: The method, from tensors to tensors, that does a training step's work.
     """
 
+    input_spec = InputSpec()
     new_layers: tuple[str, ...] = ()
     inherited_parts: ClassVar[tuple[str, ...]] = ()
-    takes_scenes: ClassVar[bool] = False
+    labels_points: ClassVar[bool] = False
+    result_fields: ClassVar[tuple[str, ...]] = ()
     step_method: ClassVar[str] = "tensor"
 
     def __init__(self, *, pretrained: str | None = None) -> None:
         super().__init__(data_preprocessor=ShapePreprocessor())
         self.pretrained = pretrained
         self.precision = "auto"
-        self.extra_losses: Callable[[], dict[str, Tensor]] = dict
 
     @property
     def precision(self) -> Precision:
@@ -97,6 +84,17 @@ class BaseTask(BaseModel):
 
         setattr(self, self.step_method, MethodType(run, self))
 
+    def view_renderer(self) -> Renderer | None:
+        """Return the part that draws the views that it reads, if it reads any."""
+        return None
+
+    def run_example(self, num_points: int) -> None:
+        """Do the work for one random shape of `num_points`, or one scan or block, to count it."""
+        shape = torch.rand(1, num_points, self.input_spec.channels)
+        if side := self.input_spec.grid_size:
+            shape = torch.ones(1, side, side, side)
+        self(shape, [ShapeSample(gt_label=0)], mode="predict")
+
     def gather_labels(self, samples: list[ShapeSample]) -> Tensor:
         """Return the samples' class indices (B,) on the model's device."""
         labels = torch.tensor([sample.gt_label for sample in samples])
@@ -120,7 +118,7 @@ class BaseTask(BaseModel):
         samples = data_samples or [ShapeSample() for _ in next(iter(inputs.values()))]
         if mode == "predict":
             return self.predict(inputs, samples)
-        return self.loss(inputs, samples) | self.extra_losses()
+        return self.loss(inputs, samples)
 
     def tensor(self, inputs: Inputs) -> Tensor:
         """Return the task's raw output."""
@@ -133,3 +131,32 @@ class BaseTask(BaseModel):
     def predict(self, inputs: Inputs, samples: list[ShapeSample]) -> list[ShapeSample]:
         """Add the predictions to `samples`."""
         raise NotImplementedError
+
+    def restore(self, sample: ShapeSample, prepared: Prepared, classes: Sequence[str]) -> None:
+        """Carry a prediction back to the user's input, and set the `points` that it is about."""
+        sample.points = visible_points(prepared.inputs)
+
+    def record(self, sample: ShapeSample) -> Record:
+        """Return a whole prediction as plain data, for `test --out-item pred`."""
+        present = {name: sample.get(name) for name in self.result_fields if name in sample}
+        return {k: v.tolist() if isinstance(v, Tensor) else v for k, v in present.items()}
+
+    def report(self, record: Record, names: Sequence[str], score_threshold: float) -> Record:
+        """Put a `record` in a user's terms, for `predict --json`; `names` are its labels'."""
+        return record
+
+    def summarize(self, report: Record) -> str:
+        """Put a `report` in one line."""
+        return ", ".join(f"{name} {value}" for name, value in report.items())
+
+    def picture(
+        self, sample: ShapeSample, classes: Sequence[str], score_threshold: float
+    ) -> Picture:
+        """Show a sample's `points`, with whatever labels and predictions it holds."""
+        caption = classes[sample.gt_label] if classes and "gt_label" in sample else ""
+        return Picture(caption, {"input points": sample.points.cpu().numpy()})
+
+    def layer(self, sample: ShapeSample, score_threshold: float) -> Layer:
+        """Return a restored prediction as points in the input's axes, for a PLY file."""
+        points = sample.get("pred_points", sample.points).numpy() @ TO_Y_UP[sample.up].T
+        return Layer(points, np.full(len(points), sample.get("pred_label", 0)))

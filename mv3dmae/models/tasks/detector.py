@@ -1,18 +1,23 @@
 """Boxes around the objects of a scene."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from mmengine.structures import InstanceData
 from torch import Tensor
 
+from mv3dmae.fileio.points import is_measured
 from mv3dmae.ops import points_in_boxes, suppress_overlaps
 from mv3dmae.registry import MODELS
-from mv3dmae.structures import ShapeSample
+from mv3dmae.structures import InputSpec, Layer, Picture, Prepared, ShapeSample
 from mv3dmae.structures.boxes import BoxQueries, box_tensor
+from mv3dmae.structures.picture import Panel
 
 from ..data_preprocessor import unpadded
-from .base import Inputs, PartConfig, build_part
+from ..interfaces import Inputs, Part, PartConfig, build_part
+from .base import Record
 from .encoder_task import EncoderTask
 
 
@@ -32,7 +37,7 @@ class Detector(EncoderTask):
     """
 
     new_layers = ("neck", "head")
-    takes_scenes = True
+    labels_points = True
     step_method = "decode"
 
     def __init__(
@@ -47,9 +52,14 @@ class Detector(EncoderTask):
         **encoder: Any,
     ) -> None:
         super().__init__(**encoder)
-        self.head, self.criterion = build_part(head, in_dims=self.neck.out_dims), build_part(loss)
+        self.input_spec = InputSpec.of_scenes(channels=3)
+        self.head = build_part(head, Part, in_dims=self.neck.out_dims)
+        self.criterion = build_part(loss, Part)
         self.num_points, self.min_points = num_points, min_points
         self.nms_threshold, self.min_objectness = nms_threshold, min_objectness
+
+    def run_example(self, num_points: int) -> None:
+        self(torch.rand(1, self.num_points, 3))
 
     def sample_points(self, inputs: Inputs) -> Tensor:
         """Return (B, num_points, 3). Outside training, a scene always gives the same ones."""
@@ -88,8 +98,10 @@ class Detector(EncoderTask):
         points = self.sample_points(inputs)
         pred = self.decode(points)
         scenes = zip(samples, points, pred.boxes()[-1], pred.logits[-1].softmax(-1), strict=True)
-        for sample, cloud, boxes, shares in scenes:
-            boxes, scores, labels = (values.cpu() for values in self.select(cloud, boxes, shares))
+        for sample, cloud, boxes, probabilities in scenes:
+            boxes, scores, labels = (
+                values.cpu() for values in self.select(cloud, boxes, probabilities)
+            )
             if "box_type_3d" in sample:  # mmdet3d's samples name their box structure.
                 boxes = sample.box_type_3d(boxes, origin=(0.5, 0.5, 0.5))
             sample.pred_instances_3d = InstanceData(
@@ -98,18 +110,73 @@ class Detector(EncoderTask):
         return samples
 
     def select(
-        self, points: Tensor, boxes: Tensor, shares: Tensor
+        self, points: Tensor, boxes: Tensor, probabilities: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Filter one scene's boxes (Q, 7) with class probabilities (Q, C + 1).
 
         Returns:
             Boxes (K, 7), scores (K,) and labels (K,): each box that stays, once for every class.
         """
-        objectness, shares = 1 - shares[:, -1], shares[:, :-1]
+        objectness, probabilities = 1 - probabilities[:, -1], probabilities[:, :-1]
         likely = (objectness > self.min_objectness).nonzero()[:, 0]
         filled = likely[points_in_boxes(points, boxes[likely]).sum(1) >= self.min_points]
-        ranked = (boxes[filled], objectness[filled], shares[filled].argmax(1))
+        ranked = (boxes[filled], objectness[filled], probabilities[filled].argmax(1))
         kept = filled[suppress_overlaps(*ranked, self.nms_threshold)]
-        classes = torch.arange(shares.shape[1])
-        scores = (shares[kept] * objectness[kept, None]).flatten()
+        classes = torch.arange(probabilities.shape[1])
+        scores = (probabilities[kept] * objectness[kept, None]).flatten()
         return boxes[kept].repeat_interleave(len(classes), 0), scores, classes.repeat(len(kept))
+
+    def restore(self, sample: ShapeSample, prepared: Prepared, classes: Sequence[str]) -> None:
+        assert prepared.points is not None and prepared.origin is not None
+        sample.points = torch.from_numpy(prepared.points)
+        found = sample.pred_instances_3d
+        found.bboxes_3d = found.bboxes_3d + torch.from_numpy(np.pad(prepared.origin, (0, 4)))
+
+    def record(self, sample: ShapeSample) -> Record:
+        found = sample.pred_instances_3d
+        return {
+            "boxes": box_tensor(found.bboxes_3d).tolist(),
+            "scores": found.scores_3d.tolist(),
+            "pred_labels": found.labels_3d.tolist(),
+        }
+
+    def report(self, record: Record, names: Sequence[str], score_threshold: float) -> Record:
+        rows = zip(record["scores"], record["pred_labels"], record["boxes"], strict=True)
+        boxes = [
+            {"label": names[label], "score": score, "centre": b[:3], "size": b[3:6], "yaw": b[6]}
+            for score, label, b in sorted(rows, key=lambda row: -row[0])
+            if score >= score_threshold
+        ]
+        return {"boxes": boxes}
+
+    def summarize(self, report: Record) -> str:
+        found = (f"{box['label']} ({box['score']:.2f})" for box in report["boxes"])
+        return ", ".join(found) or "no boxes"
+
+    def picture(
+        self, sample: ShapeSample, classes: Sequence[str], score_threshold: float
+    ) -> Picture:
+        scan = _measured_points(sample)
+        panels: dict[str, Panel] = {}
+        if "gt_bboxes_3d" in (scored := sample.get("eval_ann_info") or {}):
+            panels["true"] = _with_boxes(scan, scored["gt_bboxes_3d"], scored["gt_labels_3d"])
+        elif "bboxes_3d" in (truth := sample.get("gt_instances_3d", ())):
+            panels["true"] = _with_boxes(scan, truth.bboxes_3d, truth.labels_3d)
+        if sample.get("pred_instances_3d") is not None:
+            panels["predicted"] = self.layer(sample, score_threshold)
+        return Picture(sample.get("name", ""), panels or {"points": Layer(scan)})
+
+    def layer(self, sample: ShapeSample, score_threshold: float) -> Layer:
+        found = sample.pred_instances_3d
+        sure = found.scores_3d >= score_threshold
+        boxes = box_tensor(found.bboxes_3d)[sure]
+        return _with_boxes(_measured_points(sample), boxes, found.labels_3d[sure])
+
+
+def _measured_points(sample: ShapeSample) -> np.ndarray:
+    points = sample.points.cpu().numpy()
+    return points[is_measured(points)]
+
+
+def _with_boxes(points: np.ndarray, boxes: object, labels: Any) -> Layer:
+    return Layer(points, None, box_tensor(boxes), np.asarray(labels))

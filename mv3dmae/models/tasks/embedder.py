@@ -1,14 +1,21 @@
 """A shape to a feature vector."""
 
 from dataclasses import replace
+from pathlib import Path
+from typing import ClassVar
 
+import torch
 from torch import Tensor
 
 from mv3dmae.errors import InputError
+from mv3dmae.fileio.photos import read_photo
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import ShapeSample
 
-from .base import Inputs
+from ..images import as_view
+from ..interfaces import Inputs
+from ..tokenizers import MultiViewTokenizer
+from .base import Record
 from .encoder_task import EncoderTask
 
 
@@ -16,11 +23,12 @@ from .encoder_task import EncoderTask
 class Embedder(EncoderTask):
     """An encoder whose neck gives one vector for each shape."""
 
+    result_fields: ClassVar[tuple[str, ...]] = ("feature",)
+
     def embed(self, inputs: Inputs) -> Tensor:
         """Return float32 features (B, F) of the unmasked shapes."""
         with self.autocast():
-            class_only = getattr(self.neck, "class_only", False)
-            tokens = replace(self.tokenizer(inputs), class_only=class_only)
+            tokens = replace(self.tokenizer(inputs), class_only=self.neck.class_only)
             features = self.neck(self.backbone(tokens), tokens).float()
         if features.ndim != 2:
             raise InputError(
@@ -33,6 +41,23 @@ class Embedder(EncoderTask):
         with self.autocast():
             return self.backbone(replace(self.tokenizer(inputs), class_only=True))[:, :, 0].float()
 
+    @torch.no_grad()
+    def embed_photo(self, path: Path, *, as_shape: bool) -> Tensor:
+        """Encode a photo as a view (MV3D-MAE, §4.3), giving its float32 class token (D,).
+
+        With `as_shape`, give the feature (F,) of a shape that looks like it from every side.
+        """
+        tokenizer = self.tokenizer
+        if not isinstance(tokenizer, MultiViewTokenizer):
+            raise InputError(f"{path}: only a multi-view model takes photos.")
+        view = torch.from_numpy(as_view(read_photo(path, tokenizer.image_size)))
+        views = view.expand(1, tokenizer.num_views if as_shape else 1, -1, -1)
+        with self.autocast():
+            tokens = tokenizer.tokenize_views(views.to(self.data_preprocessor.device))
+            encoded = self.backbone(tokens)
+            feature = self.neck(encoded, tokens)[0] if as_shape else encoded[0, 0, 0]
+        return feature.float().cpu()
+
     def tensor(self, inputs: Inputs) -> Tensor:
         return self.embed(inputs)
 
@@ -40,3 +65,6 @@ class Embedder(EncoderTask):
         for sample, feature in zip(samples, self.embed(inputs).cpu(), strict=True):
             sample.feature = feature
         return samples
+
+    def summarize(self, report: Record) -> str:
+        return f"a feature of length {len(report['feature'])}; `mv3dmae fit` adds classes"

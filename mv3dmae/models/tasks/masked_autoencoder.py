@@ -1,5 +1,6 @@
 """The second pre-training stage: MV3D-MAE."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -7,13 +8,16 @@ from torch import Tensor
 
 from mv3dmae.errors import InputError
 from mv3dmae.registry import MODELS
-from mv3dmae.structures import ShapeSample, Tokens
+from mv3dmae.structures import Picture, ShapeSample, Tokens
 
 from ..data_preprocessor import to_device
 from ..images import patchify, unpatchify
+from ..interfaces import Inputs, Part, PartConfig, ShapeEncoder, WeightedLoss, build_part
 from ..renderers.missing_views import require_grey
-from .base import Inputs, PartConfig, build_part
+from ..tokenizers import MultiViewTokenizer
+from .base import Record
 from .embedder import Embedder
+from .reconstruction import reconstruction_panels, summarize_reconstruction
 
 
 class Reconstruction(NamedTuple):
@@ -29,7 +33,7 @@ class Reconstruction(NamedTuple):
 
 @MODELS.register_module()
 class MaskedAutoencoder(Embedder):
-    """Rebuild masked depth views, and from those the cloud, through a frozen shape encoder.
+    """Rebuild masked depth views, and from those the cloud (MV3D-MAE, §3.2 to §3.4).
 
     Args:
         decoder: Config of the part that predicts pixels.
@@ -44,7 +48,9 @@ class MaskedAutoencoder(Embedder):
 
     new_layers = ("neck", "shape_encoder", "point_decoder")
     inherited_parts = ("shape_encoder", "point_decoder")
+    result_fields = ("chamfer", "mse")
     step_method = "reconstruct"
+    tokenizer: MultiViewTokenizer
 
     def __init__(
         self,
@@ -61,6 +67,8 @@ class MaskedAutoencoder(Embedder):
     ) -> None:
         super().__init__(**embedder)
         tokenizer = self.tokenizer
+        if not isinstance(tokenizer, MultiViewTokenizer):
+            raise InputError("Pre-training needs a MultiViewTokenizer.")
         require_grey(tokenizer.renderer, "Pre-training")
         self.num_patches = tokenizer.grid_size**2
         self.num_visible = int(self.num_patches * (1 - mask_ratio))
@@ -71,17 +79,22 @@ class MaskedAutoencoder(Embedder):
         self.shared_mask, self.paste_visible = shared_mask, paste_visible
         self.decoder = build_part(
             decoder,
+            Part,
             encoder_dims=self.backbone.out_dims,
             grid_size=tokenizer.grid_size,
             patch_size=tokenizer.patch_size,
         )
         self.shape_encoder = build_part(
-            shape_encoder, image_size=tokenizer.image_size, num_views=tokenizer.num_views
+            shape_encoder,
+            ShapeEncoder,
+            image_size=tokenizer.image_size,
+            num_views=tokenizer.num_views,
         )
         # Frozen, but still in the graph: Chamfer's gradient passes through it to the encoder.
         self.shape_encoder.requires_grad_(False).eval()
-        self.point_decoder = build_part(point_decoder, in_dims=self.shape_encoder.out_dims)
-        self.loss_2d, self.loss_3d = build_part(loss_2d), build_part(loss_3d)
+        self.point_decoder = build_part(point_decoder, Part, in_dims=self.shape_encoder.out_dims)
+        self.loss_2d = build_part(loss_2d, WeightedLoss)
+        self.loss_3d = build_part(loss_3d, WeightedLoss)
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -142,3 +155,12 @@ class MaskedAutoencoder(Embedder):
             sample.visible_pasted = self.paste_visible
             sample.mse, sample.chamfer = mse[i], chamfer[i]
         return samples
+
+    def summarize(self, report: Record) -> str:
+        return summarize_reconstruction(report)
+
+    def picture(
+        self, sample: ShapeSample, classes: Sequence[str], score_threshold: float
+    ) -> Picture:
+        caption, panels = super().picture(sample, classes, score_threshold)
+        return Picture(caption, panels | reconstruction_panels(sample))

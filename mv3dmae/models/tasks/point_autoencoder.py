@@ -1,17 +1,21 @@
 """The first pre-training stage: rebuild a cloud from its clean views."""
 
+from collections.abc import Sequence
+
 from torch import Tensor
 
 from mv3dmae.registry import MODELS
-from mv3dmae.structures import ShapeSample
+from mv3dmae.structures import Picture, ShapeSample
 
+from ..interfaces import Inputs, Part, PartConfig, Renderer, ShapeEncoder, WeightedLoss, build_part
 from ..renderers.missing_views import render_inputs, require_grey
-from .base import BaseTask, Inputs, PartConfig, build_part
+from .base import BaseTask, Record
+from .reconstruction import reconstruction_panels, summarize_reconstruction
 
 
 @MODELS.register_module()
 class PointAutoencoder(BaseTask):
-    """Renderer, shape encoder and point decoder, trained by Chamfer distance.
+    """Renderer, shape encoder and point decoder, trained by Chamfer distance (MV3D-MAE, §3.3).
 
     Args:
         renderer: Config of the renderer, or None for a shape encoder that reads the points.
@@ -21,6 +25,7 @@ class PointAutoencoder(BaseTask):
     """
 
     inherited_parts = ("shape_encoder", "point_decoder")
+    result_fields = ("chamfer",)
 
     def __init__(
         self,
@@ -31,14 +36,18 @@ class PointAutoencoder(BaseTask):
         loss_3d: PartConfig,
     ) -> None:
         super().__init__()
-        self.renderer, sizes = None, {}
+        self.renderer: Renderer | None = None
+        sizes = {}
         if renderer is not None:
-            self.renderer = build_part(renderer)
+            self.renderer = build_part(renderer, Renderer)
             require_grey(self.renderer, "Mv-Swin")
-            sizes = {name: getattr(self.renderer, name) for name in ("image_size", "num_views")}
-        self.shape_encoder = build_part(shape_encoder, **sizes)
-        self.point_decoder = build_part(point_decoder, in_dims=self.shape_encoder.out_dims)
-        self.loss_3d = build_part(loss_3d)
+            sizes = {"image_size": self.renderer.image_size, "num_views": self.renderer.num_views}
+        self.shape_encoder = build_part(shape_encoder, ShapeEncoder, **sizes)
+        self.point_decoder = build_part(point_decoder, Part, in_dims=self.shape_encoder.out_dims)
+        self.loss_3d = build_part(loss_3d, WeightedLoss)
+
+    def view_renderer(self) -> Renderer | None:
+        return self.renderer
 
     def tensor(self, inputs: Inputs) -> Tensor:
         """Return the rebuilt points (B, M, 3)."""
@@ -59,3 +68,12 @@ class PointAutoencoder(BaseTask):
             sample.points, sample.pred_points = inputs["points"][i], points[i]
             sample.chamfer = chamfer[i]
         return samples
+
+    def summarize(self, report: Record) -> str:
+        return summarize_reconstruction(report)
+
+    def picture(
+        self, sample: ShapeSample, classes: Sequence[str], score_threshold: float
+    ) -> Picture:
+        caption, panels = super().picture(sample, classes, score_threshold)
+        return Picture(caption, panels | reconstruction_panels(sample))

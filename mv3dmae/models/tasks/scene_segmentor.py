@@ -1,5 +1,6 @@
 """A label for every point of a room."""
 
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
@@ -10,14 +11,16 @@ from torch import Tensor
 from tqdm import tqdm
 
 from mv3dmae.errors import InputError
+from mv3dmae.fileio.points import is_measured
 from mv3dmae.registry import MODELS
-from mv3dmae.structures import ShapeSample
+from mv3dmae.structures import InputSpec, Layer, Picture, ShapeSample
+from mv3dmae.structures.picture import Panel
 
 from ..data_preprocessor import to_device, unpadded
 from ..heads.part_head import IGNORED_LABEL
+from ..interfaces import Inputs
 from ..room_blocks import cover_room
-from .base import Inputs
-from .segmentor import Segmentor
+from .segmentor import Segmentor, point_labels
 
 
 @MODELS.register_module()
@@ -35,8 +38,6 @@ class SceneSegmentor(Segmentor):
         **segmentor: As for `Segmentor`; its head has one category, whose parts are the classes.
     """
 
-    takes_scenes = True
-
     def __init__(
         self,
         *,
@@ -49,33 +50,35 @@ class SceneSegmentor(Segmentor):
         super().__init__(**segmentor)
         self.block_size, self.num_points = block_size, num_points
         self.overlap, self.batch_size = overlap, batch_size
-        self.num_classes = len(self.head.part_categories)
-        self.room_channels = self.tokenizer.in_channels - 3
+        self.block_channels = self.tokenizer.input_spec.channels
+        self.input_spec = InputSpec.of_scenes(self.block_channels - 3)
+
+    def run_example(self, num_points: int) -> None:
+        self(torch.rand(1, self.num_points, self.block_channels))
 
     def loss(self, inputs: Inputs, samples: list[ShapeSample]) -> dict[str, Tensor]:
         logits = self.tensor(inputs)
         labels = torch.stack([sample.gt_pts_seg.pts_semantic_mask for sample in samples])
-        labels = labels.where(labels < self.num_classes, IGNORED_LABEL)
+        labels = labels.where(labels < logits.shape[-1], IGNORED_LABEL)
         return {"loss_seg": self.head.loss(logits, to_device(labels, logits.device))}
 
     def predict(self, inputs: Inputs, samples: list[ShapeSample]) -> list[ShapeSample]:
         for sample, room in zip(samples, unpadded(inputs), strict=True):
-            holder = type(
-                sample.get("gt_pts_seg", BaseDataElement())
-            )  # mmdet3d insists on its own.
+            # mmdet3d's samples insist on their own type of holder.
+            holder = type(sample.get("gt_pts_seg", BaseDataElement()))
             sample.pred_pts_seg = holder(pts_semantic_mask=self.score_room(room).argmax(1).cpu())
         return samples
 
     def score_room(self, room: Tensor) -> Tensor:
         """Sum each point's class probabilities over its blocks, giving (N, classes)."""
-        if room.shape[1] != self.room_channels:
-            raise InputError(f"The model takes rooms (N, {self.room_channels}), not {room.shape}.")
+        if room.shape[1] != (width := self.input_spec.channels):
+            raise InputError(f"The model takes rooms (N, {width}), not {room.shape}.")
         points = room[:, :3] - room[:, :3].amin(0)
         extent = points.amax(0).clamp_min(1e-6)
         floor = points[:, :2].cpu().numpy()
         blocks = cover_room(floor, self.block_size, self.overlap, self.num_points)
         blocks = iter(tqdm(blocks, "Room", unit=" blocks", delay=10, leave=False, mininterval=2))
-        scores = room.new_zeros(len(room), self.num_classes)
+        scores = room.new_zeros(0)
         while batch := list(islice(blocks, self.batch_size)):
             centres, index = (
                 torch.from_numpy(np.stack(column)).to(room.device)
@@ -83,6 +86,17 @@ class SceneSegmentor(Segmentor):
             )
             channels = torch.cat([points[index], room[index, 3:], points[index] / extent], dim=-1)
             channels[..., :2] -= centres[:, None]
-            shares = self.tensor({"points": channels}).softmax(-1)
-            scores.index_add_(0, index.flatten(), shares.flatten(0, 1))
+            probabilities = self.tensor({"points": channels}).softmax(-1).flatten(0, 1)
+            if not len(scores):
+                scores = room.new_zeros(len(room), probabilities.shape[1])
+            scores.index_add_(0, index.flatten(), probabilities)
         return scores
+
+    def picture(
+        self, sample: ShapeSample, classes: Sequence[str], score_threshold: float
+    ) -> Picture:
+        points = sample.points.cpu().numpy()
+        kept = is_measured(points)
+        labelled = point_labels(sample).items()
+        panels: dict[str, Panel] = {t: Layer(points[kept], labels[kept]) for t, labels in labelled}
+        return Picture(sample.get("name", ""), panels or {"points": Layer(points[kept])})

@@ -1,18 +1,29 @@
 """A label for every point."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+import torch
 from mmengine.structures import BaseDataElement
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from mv3dmae.fileio.labels import UNLABELLED
+from mv3dmae.fileio.points import is_measured
+from mv3dmae.ops import knn
 from mv3dmae.registry import MODELS
-from mv3dmae.structures import ShapeSample
+from mv3dmae.structures import Layer, Picture, Prepared, ShapeSample
+from mv3dmae.structures.geometry import TO_Y_UP, normalize
 
 from ..data_preprocessor import to_device
 from ..heads.part_head import IGNORED_LABEL
-from .base import Inputs, PartConfig, build_part
+from ..interfaces import Inputs, PartConfig, PointHead, build_part
+from .base import Record
 from .encoder_task import EncoderTask
+
+MAX_DRAWN_POINTS = 8192
 
 
 @MODELS.register_module()
@@ -25,15 +36,16 @@ class Segmentor(EncoderTask):
     """
 
     new_layers = ("neck", "head")
+    labels_points = True
 
     def __init__(self, *, head: PartConfig, **encoder: Any) -> None:
         super().__init__(**encoder)
-        self.head = build_part(head, in_dims=self.neck.out_dims)
+        self.head = build_part(head, PointHead, in_dims=self.neck.out_dims)
 
     def tensor(self, inputs: Inputs, categories: Tensor | None = None) -> Tensor:
         """Return float32 logits (B, N, parts)."""
         with self.autocast():
-            tokens = self.tokenizer({**inputs, "categories": categories}, locate_points=True)
+            tokens = self.tokenizer({**inputs, "categories": categories, "locate_points": True})
             return self.head(
                 self.neck(self.backbone(tokens), tokens), inputs["points"][..., :3], categories
             )
@@ -53,3 +65,63 @@ class Segmentor(EncoderTask):
             labels = self.head.predict(logits[[i], :count], category)[0].cpu()
             sample.pred_pts_seg = BaseDataElement(pts_semantic_mask=labels)
         return samples
+
+    def restore(self, sample: ShapeSample, prepared: Prepared, classes: Sequence[str]) -> None:
+        """Give each point that the model did not see the label of the nearest one that it saw."""
+        points, finite = prepared.points, prepared.finite
+        assert points is not None and finite is not None
+        labels = sample.pred_pts_seg.pts_semantic_mask
+        if prepared.seen is not None:
+            both = torch.from_numpy(normalize(np.r_[prepared.seen, points[finite]]))
+            seen, cloud = both[None].tensor_split([len(prepared.seen)], dim=1)
+            labels = labels[knn(cloud, seen, 1)[1].flatten()]
+        every_label = torch.full((len(points),), UNLABELLED)
+        every_label[torch.from_numpy(finite)] = labels
+        sample.points = torch.from_numpy(points)
+        sample.pred_pts_seg.pts_semantic_mask = every_label
+
+    def record(self, sample: ShapeSample) -> Record:
+        record = {"pred_labels": sample.pred_pts_seg.pts_semantic_mask.tolist()}
+        # A data set serves a sample of a shape's points, whose labels alone would mean nothing.
+        if self.input_spec.kind != "scene" and "up" not in sample:
+            record["points"] = sample.points.tolist()
+        return record
+
+    def report(self, record: Record, names: Sequence[str], score_threshold: float) -> Record:
+        return {"labels": record["pred_labels"]} | ({"names": list(names)} if names else {})
+
+    def summarize(self, report: Record) -> str:
+        names = dict(enumerate(report.get("names", ()))) | {UNLABELLED: "not finite"}
+        counts: Counter[int] = Counter(report["labels"])
+        return ", ".join(
+            f"{names.get(label, f'part {label}')}: {count} points"
+            for label, count in counts.most_common()
+        )
+
+    def picture(
+        self, sample: ShapeSample, classes: Sequence[str], score_threshold: float
+    ) -> Picture:
+        caption, _ = super().picture(sample, classes, score_threshold)
+        points = sample.points.cpu().numpy()
+        kept = np.flatnonzero(is_measured(points))
+        kept = kept[:: -(-len(kept) // MAX_DRAWN_POINTS)]
+        # A user's points are in their own frame.
+        points = normalize(points[kept]) @ TO_Y_UP[sample.get("up", "y")]
+        parts = {
+            f"{title} parts": np.c_[points, labels[kept]]
+            for title, labels in point_labels(sample).items()
+        }
+        return Picture(caption, {"input points": points, **parts})
+
+    def layer(self, sample: ShapeSample, score_threshold: float) -> Layer:
+        return Layer(sample.points.numpy(), point_labels(sample)["predicted"])
+
+
+def point_labels(sample: ShapeSample) -> dict[str, np.ndarray]:
+    """Return whichever of the `true` and the `predicted` labels (N,) a sample holds."""
+    holders = {"true": sample.get("gt_pts_seg", ()), "predicted": sample.get("pred_pts_seg", ())}
+    return {
+        title: holder.pts_semantic_mask.cpu().numpy()
+        for title, holder in holders.items()
+        if "pts_semantic_mask" in holder
+    }

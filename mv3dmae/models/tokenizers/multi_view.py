@@ -1,7 +1,6 @@
 """Points to views to patch tokens."""
 
 from dataclasses import replace
-from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -12,38 +11,37 @@ from mv3dmae.registry import MODELS
 from mv3dmae.structures import Tokens
 
 from ..images import IMAGENET_MEAN, IMAGENET_STD, patchify, sincos_positions
+from ..interfaces import Inputs, PartConfig, Renderer, Tokenizer, build_part
 from ..layers import GroupAttention
-from ..renderers.missing_views import render_inputs, require_grey
+from ..renderers.missing_views import render_inputs
 
 
 @MODELS.register_module()
-class MultiViewTokenizer(nn.Module):
-    """Render a cloud, embed the patches of each view, and let the views attend to one another.
+class MultiViewTokenizer(Tokenizer):
+    """Render a cloud, embed its patches, and let the views attend to one another (MV3D-MAE, §3.2).
 
     Args:
-        renderer: Config of a module that maps points to (B, V, H, W), or to (B, V, 3, H, W) if
-            it is `coloured`.
+        renderer: Config of a `Renderer`.
         embed_dims: Token width; the task fills it in from the trunk.
         patch_size: That of the 2D weights: 16 for MAE and DeiT, 14 for DINOv2.
         group_attention: Whether the views attend to one another at each patch position.
         learn_positions: Whether the position table trains. MAE's pre-training keeps it fixed.
     """
 
-    new_layers = ("renderer", "group_attention")
     pixel_mean: Tensor
     pixel_std: Tensor
 
     def __init__(
         self,
         *,
-        renderer: dict[str, Any],
+        renderer: PartConfig,
         embed_dims: int,
         patch_size: int = 16,
         group_attention: bool = True,
         learn_positions: bool = False,
     ) -> None:
         super().__init__()
-        self.renderer = MODELS.build(renderer)
+        self.renderer = build_part(renderer, Renderer)
         self.num_views, self.image_size = self.renderer.num_views, self.renderer.image_size
         if self.image_size % patch_size:
             raise InputError(
@@ -51,8 +49,8 @@ class MultiViewTokenizer(nn.Module):
             )
         self.neck_sizes = {
             "num_views": self.num_views,
-            "rings": getattr(self.renderer, "rings", None),
-            "group_sizes": getattr(self.renderer, "group_sizes", None),
+            "rings": self.renderer.rings,
+            "group_sizes": self.renderer.group_sizes,
         }
         self.patch_size, self.grid_size = patch_size, self.image_size // patch_size
         self.patch_embed = nn.Conv2d(3, embed_dims, patch_size, stride=patch_size)
@@ -63,12 +61,11 @@ class MultiViewTokenizer(nn.Module):
         for name, values in (("pixel_mean", IMAGENET_MEAN), ("pixel_std", IMAGENET_STD)):
             self.register_buffer(name, torch.tensor(values)[:, None], persistent=False)
 
-    def forward(self, inputs: dict[str, Any], *, locate_points: bool = False) -> Tokens:
+    def forward(self, inputs: Inputs) -> Tokens:
         """Tokenize `inputs["points"]` (B, N, 3), and if asked say where each point is seen."""
         tokens = self.tokenize_views(render_inputs(self.renderer, inputs))
-        if not locate_points:
+        if not inputs.get("locate_points"):
             return replace(tokens, points=inputs["points"])
-        require_grey(self.renderer, "Segmentation")
         pixels, depths = self.renderer.locate(inputs["points"])
         return replace(tokens, point_pixels=pixels, point_depths=depths)
 
@@ -78,7 +75,7 @@ class MultiViewTokenizer(nn.Module):
         if not grey:
             patches = patches.transpose(2, 3).flatten(3)
         foreground = patches.detach().amax(-1) > 0
-        inverted = getattr(self.renderer, "inverted", [])
+        inverted = self.renderer.inverted_views()
         if any(inverted) and len(inverted) == views.shape[1]:
             pairs = zip(patches.unbind(1), inverted, strict=True)
             patches = torch.stack([1 - view if invert else view for view, invert in pairs], dim=1)

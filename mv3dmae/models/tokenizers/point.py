@@ -1,7 +1,6 @@
 """Simple3D-Former's way from points to tokens."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -9,15 +8,16 @@ from torch import nn
 
 from mv3dmae.errors import InputError
 from mv3dmae.registry import MODELS
-from mv3dmae.structures import PointLevel, Tokens
+from mv3dmae.structures import InputSpec, PointLevel, Tokens
 
+from ..interfaces import Inputs, Tokenizer
 from ..renderers.missing_views import refuse_missing_views
 from .transition_down import TransitionDown
 
 
 @MODELS.register_module()
-class PointTokenizer(nn.Module):
-    """Two input MLPs, then transition-down layers that each double the width.
+class PointTokenizer(Tokenizer):
+    """Two input MLPs, then transitions down that double the width (Simple3D-Former, Eqs. 8-9).
 
     Args:
         embed_dims: Token width; the task fills it in from the trunk.
@@ -50,10 +50,11 @@ class PointTokenizer(nn.Module):
             TransitionDown(width << i, width << (i + 1), stride, neighbours)
             for i, stride in enumerate(strides)
         )
-        self.new_layers = tuple(self.state_dict())
+        self.input_spec = InputSpec(channels=in_channels)
+        self.needs_category = num_categories > 0
         self.neck_sizes = {"num_levels": len(strides)}
 
-    def forward(self, inputs: dict[str, Any], *, locate_points: bool = False) -> Tokens:
+    def forward(self, inputs: Inputs) -> Tokens:
         """Tokenize `inputs["points"]` (B, N, in_channels); the levels always locate the points."""
         refuse_missing_views(inputs)
         channels = inputs.get("points")

@@ -13,10 +13,12 @@ from mv3dmae.ops.norm_pool import norm_relu_max
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import PointLevel, Tokens
 
+from ..interfaces import Inputs, Tokenizer, build_part
+
 
 @MODELS.register_module()
-class SetAbstraction(nn.Module):
-    """Sample centres from a scene, and pool an MLP of the offsets in a ball around each.
+class SetAbstraction(Tokenizer):
+    """Pool an MLP of the offsets in a ball around sampled centres (Simple3D-Former, §4.3).
 
     Args:
         embed_dims: Token width; the task fills it in from the trunk.
@@ -44,16 +46,17 @@ class SetAbstraction(nn.Module):
             linear = nn.Linear(before, after, bias=False)
             self.mlp.extend([linear, nn.BatchNorm1d(after), nn.ReLU(inplace=True)])
         del self.mlp[-1]  # It costs less after the maximum.
-        self.transitions, self.neck_sizes = None, {"num_levels": 0}
+        self.transitions: Tokenizer | None = None
+        self.neck_sizes = {"num_levels": 0}
         if transitions is not None:
-            sizes = {"embed_dims": embed_dims, "in_channels": 3 + widths[-1]}
-            self.transitions = MODELS.build(transitions, default_args=sizes)
+            self.transitions = build_part(
+                transitions, Tokenizer, embed_dims=embed_dims, in_channels=3 + widths[-1]
+            )
             self.neck_sizes = self.transitions.neck_sizes
         elif widths[-1] != embed_dims:
             raise InputError(f"Without transitions, widths must end in the trunk's {embed_dims}.")
-        self.new_layers = tuple(self.state_dict())
 
-    def forward(self, inputs: dict[str, Any]) -> Tokens:
+    def forward(self, inputs: Inputs) -> Tokens:
         """Tokenize `inputs["points"]` (B, N, 3); the first level holds the centres."""
         points = inputs["points"]
         centres = gather_points(points, furthest_point_sample(points, self.num_centres))

@@ -1,6 +1,6 @@
 """Simple3D-Former's three ways from voxels to tokens."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import torch
 import torch.nn.functional as F
@@ -9,16 +9,17 @@ from torch import Tensor, nn
 from mv3dmae.errors import InputError, check_choice
 from mv3dmae.ops.attention import attend
 from mv3dmae.registry import MODELS
-from mv3dmae.structures import Tokens
+from mv3dmae.structures import InputSpec, Tokens
 
 from ..images import blur_matrix
+from ..interfaces import Inputs, Tokenizer
 from ..renderers.missing_views import refuse_missing_views
 
 GROUP_HEADS = 4
 
 
 class GroupEmbedding(nn.Module):
-    """One post-norm transformer layer along a column of cubes, read at its own class token."""
+    """A transformer layer along a column, read at its own class token (Simple3D-Former, Eq. 6)."""
 
     def __init__(self, embed_dims: int, length: int, dropout: float, position_std: float) -> None:
         super().__init__()
@@ -47,8 +48,8 @@ class GroupEmbedding(nn.Module):
 
 
 @MODELS.register_module()
-class VoxelTokenizer(nn.Module):
-    """Embed the cubes of a y-up grid with one linear layer, and add learned positions.
+class VoxelTokenizer(Tokenizer):
+    """Embed the cubes of a y-up grid, and add learned positions (Simple3D-Former, §3.1.2).
 
     Args:
         embed_dims: Token width; the task fills it in from the trunk.
@@ -94,10 +95,9 @@ class VoxelTokenizer(nn.Module):
             else None
         )
         self.register_buffer("spread", blur_matrix(grid_size, blur) if blur else None, False)
-        self.new_layers = tuple(self.state_dict())
-        self.neck_sizes: dict[str, Any] = {}
+        self.input_spec = InputSpec("voxels", grid_size=grid_size)
 
-    def forward(self, inputs: dict[str, Any]) -> Tokens:
+    def forward(self, inputs: Inputs) -> Tokens:
         """Tokenize `inputs["voxels"]` (B, S, S, S)."""
         refuse_missing_views(inputs)
         grid = inputs.get("voxels")

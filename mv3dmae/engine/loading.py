@@ -34,18 +34,17 @@ def read_earlier_stage(location: str) -> tuple[Path, Checkpoint]:
     return path, read_checkpoint(path)
 
 
-def model_changes(model: BaseTask, config: dict[str, Any], checkpoint: Checkpoint) -> list[str]:
-    """List the settings in which a model would use a checkpoint's weights in another way."""
+def check_same_model(
+    model: BaseTask, config: dict[str, Any], checkpoint: Checkpoint, source: object
+) -> None:
+    """Refuse to test weights that this model's settings would put to another use."""
+    _require(_parts(model.state_dict()) & set(model.inherited_parts), checkpoint, source)
     saved = checkpoint["config"].get("model", {})
-    if saved.get("type") == type(model).__name__:
-        return differences(saved, config, "model", MODELS, TRAINING_ONLY)
-    return [
-        change
-        for part in model.inherited_parts
-        for change in differences(
-            saved.get(part), config[part], f"model.{part}", MODELS, TRAINING_ONLY
+    if not _same_task(model, checkpoint):
+        saved, config = (
+            {part: c.get(part) for part in model.inherited_parts} for c in (saved, config)
         )
-    ]
+    _refuse_changes(differences(saved, config, "model", MODELS, TRAINING_ONLY), source)
 
 
 def check_stages_match(
@@ -55,24 +54,30 @@ def check_stages_match(
     saved = checkpoint["config"].get("model", {})
     # Position tables are resized, so a trunk may go on at another resolution.
     ignored = (*TRAINING_ONLY, "image_size")
+    taken = _parts(model.state_dict()) & _parts(checkpoint["state_dict"]) - {"neck", "head"}
     changes = [
         change
-        for part in model.inherited_parts
-        if part in saved
+        for part in sorted(taken & saved.keys() & config.keys())
         for change in differences(saved[part], config[part], f"model.{part}", MODELS, ignored)
     ]
-    if "shape_encoder" in model.inherited_parts and "shape_encoder" in saved:
-        # Mv-Swin knows only the views that it was trained on.
-        renderers = (task.get("tokenizer", task).get("renderer") for task in (saved, config))
-        changes += differences(*renderers, "renderer", MODELS, TRAINING_ONLY)
-    if "backbone" in model.inherited_parts and "pretrained" in saved and config.get("pretrained"):
-        changes += differences(
-            saved["pretrained"], config["pretrained"], "model.pretrained", MODELS
-        )
+    if "shape_encoder" in taken:  # Mv-Swin knows only the views that it was trained on.
+        before, now = (task.get("tokenizer", task).get("renderer") for task in (saved, config))
+        changes += differences(before, now, "renderer", MODELS, TRAINING_ONLY)
+    if "backbone" in taken and "pretrained" in saved and config.get("pretrained"):
+        weights = saved["pretrained"], config["pretrained"]
+        changes += differences(*weights, "model.pretrained", MODELS)
+    _refuse_changes(changes, source)
+
+
+def _same_task(model: BaseTask, checkpoint: Checkpoint) -> bool:
+    return checkpoint["config"].get("model", {}).get("type") == type(model).__name__
+
+
+def _refuse_changes(changes: list[str], source: object) -> None:
     if changes:
         raise InputError(
-            f"{source} was trained with {', '.join(changes)}. Give this stage the same, or set "
-            "allow_model_changes=True."
+            f"{source} was trained with {', '.join(changes)}. Give the same --cfg-options or the "
+            "config.py beside its log, or set allow_model_changes=True."
         )
 
 
@@ -81,12 +86,12 @@ def start_from(
 ) -> None:
     """Begin training from the parts that the checkpoint shares with the model.
 
-    The other parts take 2D weights or stay new. So does the head, if the classes differ.
+    The other parts take 2D weights or stay new. So does a head of other classes or layers.
     """
     own, theirs = _parts(model.state_dict()), _parts(checkpoint["state_dict"])
     _require(own & set(model.inherited_parts), checkpoint, source)
     shared = own & theirs
-    if checkpoint["config"].get("model", {}).get("type") != type(model).__name__:
+    if not _same_task(model, checkpoint):
         shared -= {"neck", "head"}  # These serve one task only.
     if "head" in shared and checkpoint["classes"] != list(classes):
         shared.remove("head")
@@ -95,6 +100,11 @@ def start_from(
             f"has a different set of {len(classes)}.",
             "current",
         )
+    states = model.state_dict(), checkpoint["state_dict"]
+    own_head, their_head = ({key for key in state if part_of(key) == "head"} for state in states)
+    if "head" in shared and own_head != their_head:
+        shared.remove("head")
+        print_log(f"The head is reset: that of {source} has other layers.", "current")
     _load_parts(model, checkpoint, shared, source)
     model.init_weights(skip_parts=shared)
     print_log(

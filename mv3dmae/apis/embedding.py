@@ -1,0 +1,58 @@
+"""A file of features."""
+
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from mv3dmae.catalogue import DEFAULT_MODEL
+from mv3dmae.datasets.transforms.canonical import Pose
+from mv3dmae.datasets.transforms.loading import Sources
+from mv3dmae.engine import ModelBundle
+from mv3dmae.errors import InputError, check_suffix
+from mv3dmae.fileio.atomic import atomic_write
+from mv3dmae.models.precision import Precision
+from mv3dmae.structures import ShapeSample
+from mv3dmae.structures.geometry import UpAxis
+
+from .inferencer import Inferencer, Model, list_inputs
+
+
+def embed(
+    inputs: Sources,
+    out: str | Path,
+    *,
+    model: Model = DEFAULT_MODEL,
+    pose: Pose | None = None,
+    up: UpAxis | None = None,
+    precision: Precision = "auto",
+    failures: list[InputError] | None = None,
+) -> list[ShapeSample]:
+    """Write the arrays `paths` and `features` to an NPZ file, which may replace only such a file.
+
+    Returns:
+        Each usable input's `path`, `up` and `feature`.
+    """
+    out = check_suffix(out, ".npz")
+    if out.exists() and not _holds_features(out):
+        raise InputError(f"{out} exists and is not this command's; choose another --out.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    target = out.resolve()
+    sources = [s for s in list_inputs(inputs) if not isinstance(s, Path) or s.resolve() != target]
+    encoder = Inferencer(ModelBundle.open(model).as_embedder(pose), precision=precision)
+    samples = [
+        ShapeSample(metainfo=sample.metainfo, feature=sample.feature.clone())  # Without its points.
+        for sample in encoder.stream(sources, up=up, failures=failures)
+    ]
+    if samples:
+        features = np.array([sample.feature.numpy() for sample in samples])
+        with atomic_write(out) as file:
+            np.savez(file, paths=[str(sample.path) for sample in samples], features=features)
+    return samples
+
+
+def _holds_features(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return not path.stat().st_size
+    with zipfile.ZipFile(path) as archive:
+        return set(archive.namelist()) == {"paths.npy", "features.npy"}

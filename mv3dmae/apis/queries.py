@@ -1,0 +1,74 @@
+"""The queries of a search, and what each finds."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mv3dmae.datasets import InputPipeline
+from mv3dmae.datasets.transforms.loading import Source, Sources, each_source, name_of, path_of
+from mv3dmae.errors import InputError
+from mv3dmae.fileio.folders import shapes_below
+from mv3dmae.fileio.photos import PHOTO_SIZE, PHOTO_SUFFIXES, find_photos, read_photo
+from mv3dmae.structures.geometry import UpAxis
+from mv3dmae.structures.picture import Panel, Picture
+
+logger = logging.getLogger(__name__)
+
+MAX_DRAWN_MATCHES = 10
+
+
+class Match(NamedTuple):
+    """An indexed file, its similarity from -1 to 1, and the axis that it was read with as up."""
+
+    path: Path
+    score: float
+    up: Any
+
+
+class Found(NamedTuple):
+    """A query, the axis that it was read with as up (None for a photo), and its matches."""
+
+    query: Any
+    up: UpAxis | None
+    matches: list[Match]
+
+    def report(self) -> dict[str, object]:
+        matches = [{"path": str(match.path), "score": match.score} for match in self.matches]
+        return {"path": name_of(self.query), "up": self.up, "matches": matches}
+
+    def picture(self) -> Picture:
+        """Show the query beside its matches; a file that can no longer be read stays blank."""
+        name = Path(name_of(self.query))
+        query = _cloud(self.query, self.up) if self.up else read_photo(name, PHOTO_SIZE)
+        panels: dict[str, Panel] = {f"query\n{name.name[-22:]}": query}
+        for rank, match in enumerate(self.matches[:MAX_DRAWN_MATCHES], 1):
+            title = f"{rank}: {match.score:.2f}\n{match.path.name[-22:]}"
+            try:
+                panels[title] = _cloud(match.path, match.up)
+            except InputError:
+                panels[title] = np.ones((2, 2, 3))
+        return Picture("", panels)
+
+
+def is_photo(query: Source) -> bool:
+    path = path_of(query)
+    return path is not None and path.suffix.lower() in PHOTO_SUFFIXES
+
+
+def list_queries(queries: Sources) -> Iterator[Source]:
+    """Replace each folder with its shapes or, if it has none, its photos."""
+    for query in each_source(queries):
+        if (path := path_of(query)) and (folder := path.expanduser()).is_dir():
+            shapes, photos = shapes_below(folder), find_photos([folder])
+            if shapes and photos:
+                logger.warning("%s: taking its %d pictures for textures.", folder, len(photos))
+            yield from shapes or photos or [folder]
+        else:
+            yield query
+
+
+def _cloud(source: Source, up: UpAxis) -> np.ndarray:
+    return InputPipeline().prepare(source, up).inputs["points"].numpy()

@@ -1,0 +1,60 @@
+"""A picture of the views that a model reads."""
+
+from pathlib import Path
+
+import torch
+
+from mv3dmae.datasets import InputPipeline
+from mv3dmae.datasets.transforms.loading import Sources, name_of
+from mv3dmae.engine import ModelBundle
+from mv3dmae.errors import InputError, check_suffix
+from mv3dmae.models import DepthRenderer, Renderer
+from mv3dmae.structures.geometry import UpAxis
+from mv3dmae.structures.picture import Panel, Picture, as_rgb
+from mv3dmae.visualization import draw_rows, save_picture
+
+from .inferencer import Model, collecting, list_inputs
+
+MAX_SHAPES = 50
+
+
+@torch.no_grad()
+def render_views(
+    inputs: Sources,
+    out: str | Path,
+    *,
+    model: Model | None = None,
+    up: UpAxis | None = None,
+    failures: list[InputError] | None = None,
+) -> list[UpAxis]:
+    """Write a PNG file with a row of views for each shape; by default the paper's depth views.
+
+    Returns:
+        The axis that each usable input was read with as up.
+    """
+    out, sources = check_suffix(out, ".png"), list_inputs(inputs)
+    if len(sources) > MAX_SHAPES:
+        raise InputError(f"There are {len(sources)} shapes, and a picture holds {MAX_SHAPES}.")
+    renderer, pipeline = _renderer_of(model)
+    rows, axes = [], []
+    for source in sources:
+        with collecting(failures):
+            prepared = pipeline.prepare(source, up)
+            views = renderer(prepared.inputs["points"][None])[0]
+            inverted = renderer.inverted_views()
+            views[inverted] = 1 - views[inverted]
+            panels: dict[str, Panel] = {f"view {n}": as_rgb(v) for n, v in enumerate(views, 1)}
+            rows.append(Picture(f"{Path(name_of(source)).name[-22:]}\n{prepared.up} up", panels))
+            axes.append(prepared.up)
+    if rows:
+        save_picture(draw_rows(rows), out)
+    return axes
+
+
+def _renderer_of(model: Model | None) -> tuple[Renderer, InputPipeline]:
+    if model is None:
+        return DepthRenderer(preset="zero-shot"), InputPipeline().posed("fixed")
+    bundle = ModelBundle.open(model)
+    if (renderer := bundle.task.view_renderer()) is None:
+        raise InputError(f"{bundle.name} is not a multi-view model.")
+    return renderer.cpu(), bundle.pipeline

@@ -1,0 +1,62 @@
+"""The one lister of folders that hold a sub-folder for each class."""
+
+import logging
+from collections.abc import Collection
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from mv3dmae.errors import InputError
+from mv3dmae.fileio import SHAPE_SUFFIXES
+from mv3dmae.fileio.folders import shapes_below
+
+logger = logging.getLogger(__name__)
+
+FolderSplit = Literal["train", "val", "test"]
+SPLIT_FOLDERS: dict[str, FolderSplit] = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+class Labelled(NamedTuple):
+    """A file, its class, its split, and a name of the form `CLASS/FILE` or `CLASS/val/FILE`."""
+
+    path: Path
+    label: str
+    split: FolderSplit
+    name: str
+
+
+def list_labelled(root: Path, suffixes: Collection[str] = SHAPE_SUFFIXES) -> list[Labelled]:
+    """List `CLASS/...`, `CLASS/SPLIT/...` or `SPLIT/CLASS/...`, at any depth.
+
+    A file in no split's folder is for training.
+    """
+    if not root.is_dir():
+        raise InputError(f"{root}: no such folder.")
+    labelled, loose = [], []
+    for path in shapes_below(root, suffixes):
+        folders = path.parts[len(root.parts) : -1]
+        named = [name for name in folders if name.lower() not in SPLIT_FOLDERS]
+        if not named:
+            loose.append(path)
+            continue
+        splits = {SPLIT_FOLDERS.get(name.lower()) for name in folders}
+        split: FolderSplit = "test" if "test" in splits else "val" if "val" in splits else "train"
+        label, *inner = named
+        marker = ["val"] if split == "val" else []
+        labelled.append(Labelled(path, label, split, "/".join([label, *marker, *inner, path.name])))
+    if loose and labelled:
+        logger.warning("Passing over %d files in no class's folder, as %s.", len(loose), loose[0])
+    _refuse_unknown_split(root, labelled)
+    return labelled
+
+
+def _refuse_unknown_split(root: Path, files: list[Labelled]) -> None:
+    """Beside `train/chair`, a folder such as `eval/chair` would become a class called `eval`."""
+    places = {(file.label, file.path.parts[len(root.parts) :][:2]) for file in files}
+    classes = {label for label, (top, _) in places if top != label}
+    for label, (top, inner) in sorted(places):
+        if top == label and inner in classes:
+            raise InputError(f"{root / top}: looks like a split; call it train, val or test.")

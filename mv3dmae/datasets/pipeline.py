@@ -1,0 +1,152 @@
+"""From a file, an array or a mesh to a model's inputs, for data sets and inference alike."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import torch
+
+from mv3dmae.fileio.axes import Axes
+from mv3dmae.fileio.points import finite_rows, is_measured
+from mv3dmae.registry import TRANSFORMS
+from mv3dmae.structures import InputSpec, Prepared
+from mv3dmae.structures.geometry import TO_Y_UP, UpAxis
+from mv3dmae.structures.input_spec import MESH_POINTS
+
+from .seeding import mix_seed, seeded
+from .transforms import Canonicalize, SamplePoints, Voxelize
+from .transforms.canonical import Pose, shuffle_by_place
+from .transforms.loading import Source, load_grid, load_rows, may_have_faces, name_of
+from .transforms.packing import (
+    Augmentation,
+    Results,
+    Transform,
+    keep_points,
+    pack_inputs,
+    run_pipeline,
+    to_model_frame,
+)
+
+Step = dict[str, Any]
+Kind = TypeVar("Kind")
+
+
+@dataclass(frozen=True)
+class InputPipeline:
+    """Load, turn to the model's frame, transform and pack.
+
+    Attributes:
+        steps: Configs of the transforms.
+        spec: What the model takes.
+        axes: Which way is up in the files, unless a caller says.
+    """
+
+    steps: Sequence[Step] = ()
+    spec: InputSpec = field(default_factory=InputSpec)
+    axes: Axes = field(default_factory=Axes)
+
+    @cached_property
+    def transforms(self) -> list[Transform]:
+        return [TRANSFORMS.build(step) for step in self.steps]
+
+    def find(self, kind: type[Kind]) -> list[Kind]:
+        """Return the transforms of one class."""
+        return [transform for transform in self.transforms if isinstance(transform, kind)]
+
+    @property
+    def num_points(self) -> int | None:
+        """The most distinct points of a shape that reach the model, if there is a limit."""
+        if canonical := self.find(Canonicalize):
+            return canonical[-1].num_points
+        limits = [self.spec.num_points, *(step.num_points for step in self.find(SamplePoints))]
+        return min(filter(None, limits), default=None)
+
+    @property
+    def grid_size(self) -> int | None:
+        """The side of the grids to load, for a model whose voxels are not made from points."""
+        return None if self.find(Voxelize) else self.spec.grid_size
+
+    def without(self, *kinds: type) -> Self:
+        """Leave out the steps of some classes."""
+        pairs = zip(self.steps, self.transforms, strict=True)
+        return replace(self, steps=[step for step, built in pairs if not isinstance(built, kinds)])
+
+    def for_evaluation(self) -> Self:
+        return self.without(Augmentation)
+
+    def posed(self, pose: Pose) -> Self:
+        """Start with `Canonicalize`, for shapes of which only `pose` is known."""
+        pairs = zip(self.steps, self.transforms, strict=True)
+        first = next((step for step, built in pairs if isinstance(built, Canonicalize)), {})
+        rest = self.without(SamplePoints, Canonicalize).steps
+        count = None if first else self.num_points
+        if self.grid_size:  # Its own grids came from elsewhere, but here all are made alike.
+            rest, count = [{"type": "Voxelize", "size": self.grid_size}], MESH_POINTS
+        first = {**first, "type": "Canonicalize", "pose": pose}
+        if count:
+            first["num_points"] = count
+        spec = replace(self.spec, mesh_points=self.spec.mesh_points or MESH_POINTS)
+        return replace(self, steps=[first, *rest], spec=spec)
+
+    def run(
+        self, results: Results, up: UpAxis, select: Callable[[Results], Results] | None = None
+    ) -> Results:
+        """Transform a loaded shape and add its packed `inputs`; `select` first drops points."""
+        results = to_model_frame(results, up)
+        results = run_pipeline(select(results) if select else results, self.transforms)
+        return results | {"inputs": pack_inputs(results)}
+
+    def prepare(self, source: Source, up: UpAxis | None = None, *, trace: bool = False) -> Prepared:
+        """Make one input of a user's; the same source always gives the same input.
+
+        Args:
+            source: A file, an array, a tensor or a trimesh object.
+            up: The axis that points up in it; by default as in `axes`.
+            trace: Keep its own points, to carry labels back to them.
+        """
+        up = self.axes.of(source, up)
+        if self.grid_size:
+            grid = {"voxels": load_grid(source, self.grid_size)}
+            return Prepared(self._run_seeded(grid, up)["inputs"], up)
+        rows = load_rows(source, self.spec.mesh_points, self.spec.extra)
+        finite = finite_rows(rows, name_of(source))
+        if self.spec.kind == "scene":
+            return _prepare_scene(rows, finite, up)
+
+        results: Results = {"points": rows[finite, :3]}
+        if self.spec.extra:
+            results["normals"] = rows[finite, 3:]
+        if not trace:
+            return Prepared(self._run_seeded(results, up)["inputs"], up)
+        # As labels, the indices tell which points the transforms kept.
+        results = self._run_seeded(results | {"point_labels": np.flatnonzero(finite)}, up)
+        seen = rows[results["point_labels"], :3]
+        if self.spec.mesh_points and not self.spec.extra and may_have_faces(source):
+            rows = load_rows(source, mesh_points=None)  # Its vertices, in place of the samples.
+        return Prepared(results["inputs"], up, rows[:, :3], is_measured(rows), seen)
+
+    def _run_seeded(self, results: Results, up: UpAxis) -> Results:
+        # Canonicalize needs every point to find the pose, and then thins them in the same way.
+        thins = "points" in results and not self.find(Canonicalize)
+        with seeded(mix_seed(0)):
+            return self.run(results, up, self._thin if thins else None)
+
+    def _thin(self, results: Results) -> Results:
+        """Bring a cloud down to the density of training, whatever the order of its points."""
+        count = self.num_points or self.spec.mesh_points or MESH_POINTS
+        if any(step.farthest and step.num_points == count for step in self.find(SamplePoints)):
+            count = max(count, MESH_POINTS)  # That step needs points to choose from.
+        return keep_points(results, shuffle_by_place(results["points"])[:count])
+
+
+def _prepare_scene(rows: np.ndarray, finite: np.ndarray, up: UpAxis) -> Prepared:
+    """A scene model cuts and samples for itself, so it needs none of mmdet3d's transforms."""
+    if up != "z":
+        rows[:, :3] = rows[:, :3] @ (TO_Y_UP[up] @ TO_Y_UP["z"].T)
+    scene = rows[finite]
+    origin = scene[:, :3].min(0)  # float32 would blur survey coordinates.
+    scene[:, :3] -= origin
+    inputs = {"points": torch.from_numpy(scene).float()}
+    return Prepared(inputs, up, rows[:, :3], finite, origin=origin)

@@ -1,0 +1,82 @@
+"""The start of every pipeline: a file, an array or a trimesh object, as rows or as a grid."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from torch import Tensor
+
+from mv3dmae.errors import InputError
+from mv3dmae.fileio import read_rows
+from mv3dmae.fileio.columns import Extra, array_rows, in_model_units
+from mv3dmae.fileio.mesh import trimesh_rows
+from mv3dmae.fileio.points import MESH_SUFFIXES
+from mv3dmae.fileio.voxels import VOXEL_SUFFIX, read_voxels
+
+if TYPE_CHECKING:
+    import trimesh
+
+Source: TypeAlias = "str | Path | np.ndarray | Tensor | trimesh.Geometry"
+Sources: TypeAlias = "Source | Iterable[Source]"
+
+
+def each_source(sources: Sources) -> list[Source]:
+    """Make a list of one source or several."""
+    if isinstance(sources, str | np.ndarray | Tensor) or not isinstance(sources, Iterable):
+        return [sources]
+    return list(sources)
+
+
+def path_of(source: Source) -> Path | None:
+    return Path(source) if isinstance(source, str | Path) else None
+
+
+def name_of(source: Source) -> str:
+    """Name a source in a message."""
+    return str(path_of(source) or ("The array" if _is_array(source) else "The mesh"))
+
+
+def may_have_faces(source: Source) -> bool:
+    path = path_of(source)
+    return path.suffix.lower() in MESH_SUFFIXES if path else not _is_array(source)
+
+
+def load_rows(source: Source, mesh_points: int | None, extra: Extra | None = None) -> np.ndarray:
+    """Return float64 (N, 3), or (N, 6) with `extra`, as `read_rows` does for a file."""
+    if path := path_of(source):
+        return read_rows(path, mesh_points=mesh_points, extra=extra)
+    try:
+        if _is_array(source):
+            rows = array_rows(_as_array(source), extra)
+        else:
+            rows = trimesh_rows(source, mesh_points, extra)
+        if not len(rows):
+            raise InputError("holds no points")
+        return in_model_units(rows.astype(np.float64, order="C"), extra)
+    except InputError as error:
+        raise InputError(f"{name_of(source)}: {error}.") from None
+
+
+def load_grid(source: Source, side: int) -> np.ndarray:
+    """Return the occupancy (side, side, side) of a binvox file or an array."""
+    grid = _as_array(source) if _is_array(source) else np.empty(0)
+    if (path := path_of(source)) and path.suffix.lower() == VOXEL_SUFFIX:
+        grid = read_voxels(path)
+    # Grids from other converters are placed and filled differently, so none is made here.
+    if grid.shape != (side,) * 3:
+        raise InputError(
+            f"{name_of(source)}: the model was trained on binvox files, and takes only grids of "
+            f"side {side}."
+        )
+    return grid > 0
+
+
+def _is_array(source: object) -> bool:
+    return isinstance(source, np.ndarray | Tensor | list | tuple)
+
+
+def _as_array(source: Any) -> np.ndarray:
+    if isinstance(source, Tensor):
+        return source.detach().cpu().double().numpy()
+    return np.asarray(source)

@@ -1,0 +1,63 @@
+"""What a model takes, and one input made ready for it."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from .geometry import UpAxis
+
+MESH_POINTS = 8192
+
+
+@dataclass(frozen=True)
+class InputSpec:
+    """A model's input. Its parts state what they need, and training adds what it measured.
+
+    Attributes:
+        kind: Shapes are y-up `points` or `voxels`, and a `scene` is z-up points.
+        channels: Numbers for each point: 3, or 6 with a shape's normals or a scene's colours.
+        units: A shape is scaled to `unit radius`, and a scene is in `m`.
+        num_points: The points of a shape in training; None if unknown or not limited.
+        grid_size: The side of a voxel grid.
+        mesh_points: Points sampled from a mesh's surface; None takes its vertices.
+    """
+
+    kind: Literal["points", "voxels", "scene"] = "points"
+    channels: int = 3
+    units: Literal["unit radius", "m"] = "unit radius"
+    num_points: int | None = None
+    grid_size: int | None = None
+    mesh_points: int | None = MESH_POINTS
+
+    @classmethod
+    def of_scenes(cls, channels: int) -> "InputSpec":
+        return cls("scene", channels, units="m", mesh_points=None)
+
+    @property
+    def extra(self) -> Literal["colours", "normals"] | None:
+        """What a point has besides its coordinates."""
+        if self.channels != 6:
+            return None
+        return "colours" if self.kind == "scene" else "normals"
+
+
+class Prepared(NamedTuple):
+    """One input, ready for a model, and what it takes to carry a prediction back to it.
+
+    Attributes:
+        inputs: The model's `points` or `voxels`.
+        up: The axis that was taken to point up.
+        points: The input's own points or vertices (N, 3), if every one is to get a label.
+        finite: (N,), true for those that are numbers.
+        seen: For a shape, the points (M, 3) of `inputs` in the frame of `points`.
+        origin: For a scene, what was subtracted from its points (3,).
+    """
+
+    inputs: dict[str, Tensor]
+    up: UpAxis
+    points: np.ndarray | None = None
+    finite: np.ndarray | None = None
+    seen: np.ndarray | None = None
+    origin: np.ndarray | None = None
