@@ -7,10 +7,15 @@ PACKAGE = Path(__file__).parent
 DEFAULT_MODEL = "fast"
 
 
+def config_folder() -> Path:
+    """Return where the configs are: inside an installed package, or beside it in a checkout."""
+    installed = PACKAGE / ".mim" / "configs"
+    return installed.resolve() if installed.is_dir() else PACKAGE.parent / "configs"
+
+
 def shipped_configs() -> dict[str, Path]:
     """Return the configs that come with the package, by name."""
-    installed = PACKAGE / ".mim" / "configs"
-    folder = installed if installed.is_dir() else PACKAGE.parent / "configs"
+    folder = config_folder()
     paths = sorted(folder.rglob("*.py"))
     return {path.stem: path for path in paths if "_base_" not in path.relative_to(folder).parts}
 

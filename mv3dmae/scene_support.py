@@ -9,11 +9,11 @@ from importlib.util import find_spec
 from typing import Any, NoReturn
 
 import torch
-from mmengine.registry import Registry
 from torch import Tensor
 
 from mv3dmae.errors import InputError
 from mv3dmae.ops import box_iou_3d
+from mv3dmae.ops.pointnet2 import BY_MMCV_NAME
 
 PREFIX = "mmdet3d."
 COMPILED_MODULE = "mmcv._ext"
@@ -28,16 +28,24 @@ def import_mmdet3d(module: str) -> Any:
             'Scene configs need mmdet3d. In the checkout, run: pip install ".[scene]". With a '
             f"compiled mmcv, which that would overwrite, run instead: pip install {WITHOUT_MMCV}"
         )
-    if COMPILED_MODULE not in sys.modules and find_spec(COMPILED_MODULE) is None:
-        sys.modules[COMPILED_MODULE] = _UncompiledOperators(COMPILED_MODULE)
+    stand_in_for_operators()
     with warnings.catch_warnings(action="ignore"):  # About parts that are not used here.
         return importlib.import_module(PREFIX + module)
 
 
-def mmdet3d_registry(ours: Registry) -> Registry:
-    """Return mmdet3d's registry of the same kind as `ours`."""
-    import_mmdet3d("datasets")
-    return ours.root.children.get("mmdet3d", ours)
+def stand_in_for_operators() -> None:
+    """With only mmcv-lite, let a library import `mmcv.ops`, and serve those of PointNet++."""
+    if find_spec("mmcv") and COMPILED_MODULE not in sys.modules and not find_spec(COMPILED_MODULE):
+        sys.modules[COMPILED_MODULE] = _UncompiledOperators(COMPILED_MODULE)
+        with warnings.catch_warnings(action="ignore"):
+            operators = importlib.import_module("mmcv.ops")
+        # mmcv's own wrappers allocate on a GPU, so they are replaced wherever it has imported them.
+        modules = [module for name, module in sys.modules.items() if name.startswith("mmcv.ops")]
+        for name, ours in BY_MMCV_NAME.items():
+            compiled = vars(operators)[name]
+            for module in modules:
+                if vars(module).get(name) is compiled:
+                    vars(module)[name] = ours
 
 
 class _UncompiledOperators(types.ModuleType):

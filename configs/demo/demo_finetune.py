@@ -7,3 +7,4 @@ test_dataloader = dict(dataset=dict(**shapes, split="test"))
 
 load_from = "work_dirs/demo_mv3dmae"
 train_cfg = dict(max_epochs=1)
+model = dict(head=dict(num_classes=6))

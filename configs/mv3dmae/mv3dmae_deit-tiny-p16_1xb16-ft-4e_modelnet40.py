@@ -10,7 +10,9 @@ model = dict(
     type="Classifier",
     tokenizer=dict(learn_positions=True),
     neck=dict(group_attention=True),
-    head=dict(type="ClassificationHead", batch_norm=True, dropout=0.3, label_smoothing=0.2),
+    head=dict(
+        type="ClassificationHead", num_classes=40, batch_norm=True, dropout=0.3, label_smoothing=0.2
+    ),
 )
 optim_wrapper = dict(optimizer=dict(lr=2e-4), paramwise_cfg=dict(layer_decay=0.9))
 auto_scale_lr = dict(base_batch_size=16)

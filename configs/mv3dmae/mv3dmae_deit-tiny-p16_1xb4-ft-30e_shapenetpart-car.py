@@ -10,7 +10,13 @@ model = dict(
     type="Segmentor",
     tokenizer=dict(learn_positions=True),
     neck=dict(type="BackProjection", mode="concat"),
-    head=dict(type="PartHead", hidden_dims=(128, 128), coordinate_bands=5, dropout=0.1),
+    head=dict(
+        type="PartHead",
+        parts_per_class=[4],
+        hidden_dims=(128, 128),
+        coordinate_bands=5,
+        dropout=0.1,
+    ),
 )
 cars = dict(num_workers=0, dataset=dict(categories=["car"]))
 train_dataloader = val_dataloader = test_dataloader = cars

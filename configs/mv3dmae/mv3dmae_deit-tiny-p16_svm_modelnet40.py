@@ -6,5 +6,5 @@ _base_ = [
 
 load_from = "work_dirs/mv3dmae_deit-tiny-p16_1xb16-coslr-2e_modelnet40"
 train_dataloader = val_dataloader = None
-test_cfg = dict(linear_svm=dict(standardize=True))
+test_cfg = dict(type="TestLoop", linear_svm=dict(standardize=True))
 test_evaluator = []

@@ -17,3 +17,4 @@ test_dataloader = dict(batch_size=4, dataset=dict(pipeline=[pose]))
 
 train_cfg = dict(max_epochs=6)
 default_hooks = dict(checkpoint=dict(save_best="accuracy"))
+model = dict(head=dict(num_classes=40))

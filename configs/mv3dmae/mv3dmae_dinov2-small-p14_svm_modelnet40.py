@@ -5,5 +5,5 @@ _base_ = [
 ]
 
 train_dataloader = val_dataloader = None
-test_cfg = dict(linear_svm=dict(standardize=True))
+test_cfg = dict(type="TestLoop", linear_svm=dict(standardize=True))
 test_evaluator = []

@@ -11,7 +11,7 @@ model = dict(
     tokenizer=dict(learn_positions=True),
     backbone=dict(drop_path_rate=0.1),
     neck=dict(type="BackProjection", mode="max"),
-    head=dict(type="PartHead"),
+    head=dict(type="PartHead", parts_per_class=[4, 2, 2, 4, 4, 3, 3, 2, 4, 2, 6, 2, 3, 3, 3, 3]),
 )
 # The rates of mv3dmae_deit-tiny-p16_1xb4-ft-30e_shapenetpart-car, which is measured.
 optim_wrapper = dict(optimizer=dict(lr=2e-4), paramwise_cfg=dict(layer_decay=0.9))

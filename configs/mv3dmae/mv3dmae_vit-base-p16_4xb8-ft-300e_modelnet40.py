@@ -11,7 +11,9 @@ model = dict(
     tokenizer=dict(learn_positions=True),
     backbone=dict(drop_path_rate=0.1),
     neck=dict(group_attention=True),
-    head=dict(type="ClassificationHead", batch_norm=True, dropout=0.3, label_smoothing=0.2),
+    head=dict(
+        type="ClassificationHead", num_classes=40, batch_norm=True, dropout=0.3, label_smoothing=0.2
+    ),
 )
 # The rates of mv3dmae_deit-tiny-p16_1xb16-ft-4e_modelnet40, which is measured after these stages.
 optim_wrapper = dict(optimizer=dict(lr=2e-4), paramwise_cfg=dict(layer_decay=0.9))

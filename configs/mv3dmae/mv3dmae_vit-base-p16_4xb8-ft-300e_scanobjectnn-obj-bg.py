@@ -6,3 +6,4 @@ sample = dict(type="SamplePoints", num_points=2048)
 augment = [dict(type="RandomStretch", low=0.9, high=1.1), dict(type="RandomTurn")]
 train_dataloader = dict(dataset=dict(**scans, pipeline=[sample, *augment]))
 val_dataloader = test_dataloader = dict(dataset=dict(**scans, pipeline=[sample]))
+model = dict(head=dict(num_classes=15))

@@ -6,5 +6,5 @@ _base_ = [
 
 load_from = "work_dirs/mv3dmae_vit-base-p16_4xb4-coslr-300e_shapenet55"
 train_dataloader = val_dataloader = None
-test_cfg = dict(linear_svm=dict(standardize=False))
+test_cfg = dict(type="TestLoop", linear_svm=dict(standardize=False))
 test_evaluator = []

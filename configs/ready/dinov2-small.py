@@ -13,8 +13,9 @@ test_dataloader = dict(
     dataset=dict(
         type="ModelNet",
         data_root="data/modelnet40",
+        split="test",
         pipeline=[dict(type="Canonicalize", pose="upright")],
     ),
 )
-test_cfg = dict(linear_svm=dict(standardize=True))
+test_cfg = dict(type="TestLoop", linear_svm=dict(standardize=True))
 test_evaluator = []

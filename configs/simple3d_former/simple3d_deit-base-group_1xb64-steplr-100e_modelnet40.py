@@ -11,7 +11,7 @@ model = dict(
     # one layer, as in Eq. 6; the authors' code then sends each through all 12 blocks as well.
     tokenizer=dict(type="VoxelTokenizer", grid_size=30, cell_size=6, scheme="group", axis="y"),
     neck=dict(type="ViewReadout"),
-    head=dict(type="ClassificationHead"),
+    head=dict(type="ClassificationHead", num_classes=40),
 )
 # The paper's rate of 0.01 never takes effect, because its code's 2,000 warm-up steps advance once
 # an epoch. These are the rates that result: 5e-6 x (epoch + 1), halved every 20 epochs.

@@ -9,7 +9,7 @@ model = dict(
     type="Classifier",
     tokenizer=dict(type="PointTokenizer", in_channels=6, strides=(1, 4)),
     neck=dict(type="TransitionUp", average=True),
-    head=dict(type="ClassificationHead"),
+    head=dict(type="ClassificationHead", num_classes=40),
     teacher=None,  # The authors' point classifier has none.
 )
 optim_wrapper = dict(optimizer=dict(type="SGD", lr=0.01, momentum=0.9, fused=True))

@@ -1,6 +1,6 @@
 _base_ = "simple3d_deit-base-point_1xb64-steplr-200e_modelnet40.py"
 
-model = dict(tokenizer=dict(in_channels=3))
+model = dict(tokenizer=dict(in_channels=3), head=dict(num_classes=15))
 scans = dict(type="ScanObjectNN", data_root="data/ScanObjectNN", variant="PB-T50-RS", normals=False)
 train_dataloader = val_dataloader = test_dataloader = dict(dataset=scans)
 

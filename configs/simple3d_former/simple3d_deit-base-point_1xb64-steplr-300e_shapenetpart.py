@@ -9,7 +9,7 @@ model = dict(
     type="Segmentor",
     tokenizer=dict(type="PointTokenizer", in_channels=6, num_categories=16, strides=(1, 4)),
     neck=dict(type="TransitionUp"),
-    head=dict(type="PartHead"),
+    head=dict(type="PartHead", parts_per_class=[4, 2, 2, 4, 4, 3, 3, 2, 4, 2, 6, 2, 3, 3, 3, 3]),
 )
 optim_wrapper = dict(optimizer=dict(type="SGD", lr=0.05, momentum=0.9, fused=True))
 param_scheduler = [dict(type="StepLR", step_size=100, gamma=0.1)]

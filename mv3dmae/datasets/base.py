@@ -10,15 +10,16 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 import torch
 from mmengine.structures import BaseDataElement
-from torch.utils.data import Dataset
 
 from mv3dmae.errors import InputError, MissingDataError, check_choice
 from mv3dmae.fileio import read_points
 from mv3dmae.fileio.axes import Axes
 from mv3dmae.fileio.cache import centred_points, quick_copies
+from mv3dmae.registry import Count
 from mv3dmae.structures import InputSpec, ShapeSample
 from mv3dmae.structures.geometry import UpAxis, normalize
 
+from .interfaces import SplitDataset
 from .pipeline import InputPipeline, Step
 from .splits import SPLITS, Listing, Split, cut_split, keep_named, name_seed, repeat_rare
 from .transforms import Canonicalize, SamplePoints
@@ -27,7 +28,7 @@ from .transforms.packing import Results, keep_points
 COUNTED_SHAPES = 16
 
 
-class ShapeDataset(Dataset[dict[str, Any]]):
+class ShapeDataset(SplitDataset):
     """Labelled shapes, served y up, centred and at unit radius.
 
     Args:
@@ -53,7 +54,6 @@ class ShapeDataset(Dataset[dict[str, Any]]):
     HELP: ClassVar[str] = ""
     # Whether a mesh stands for its surface, or else for its vertices.
     samples_meshes: ClassVar[bool] = True
-    metainfo: dict[str, Any]
 
     def __init__(
         self,
@@ -62,12 +62,12 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         split: Split = "train",
         pipeline: Sequence[dict[str, Any]] = (),
         val_fraction: float = 0.1,
-        per_class: int | None = None,
+        per_class: Count | None = None,
         min_per_class: int = 0,
         fraction: float = 1.0,
         names: Collection[str] | None = None,
         up_axis: UpAxis | None = None,
-        mesh_points: int = 8192,
+        mesh_points: Count = 8192,
         normals: bool = False,
         crop: float = 0.0,
         missing_views: int = 0,
@@ -131,12 +131,7 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         return most - int(self.crop * most) or None
 
     def inference_pipeline(self, spec: InputSpec, steps: Sequence[Step] | None) -> InputPipeline:
-        """Return how to prepare new inputs for a model that was trained on these shapes.
-
-        Args:
-            spec: What the model's parts need.
-            steps: Its test pipeline; without one, this data set's own less the augmentations.
-        """
+        """Add the density of these shapes. Without `steps`, take their own less augmentations."""
         own = self.pipeline
         spec = replace(spec, num_points=self.points_per_shape, mesh_points=own.spec.mesh_points)
         trained = replace(own, spec=spec).for_evaluation()
@@ -144,6 +139,13 @@ class ShapeDataset(Dataset[dict[str, Any]]):
         samples = any(isinstance(step, SamplePoints | Canonicalize) for step in tested.transforms)
         limiting = tested if samples else trained
         return replace(tested, spec=replace(spec, num_points=limiting.num_points))
+
+    def get_data_info(self, index: int) -> dict[str, Any]:
+        shape = self.shapes[index]
+        return {"sample_idx": index, "name": shape.name, "gt_label": shape.label}
+
+    def get_cat_ids(self, index: int) -> list[int]:
+        return [self.shapes[index].label]
 
     def missing(self, cause: str) -> InputError:
         """Make the error for data that is absent or laid out in another way."""

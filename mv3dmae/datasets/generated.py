@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from mv3dmae.registry import DATASETS
+from mv3dmae.registry import DATASETS, Count
 
 from .base import ShapeDataset
 from .splits import Listing, Shape
@@ -123,7 +123,7 @@ class GeneratedShapes(ShapeDataset):
         *,
         train_shapes: int = 40,
         test_shapes: int = 10,
-        num_points: int = 1024,
+        num_points: Count = 1024,
         **dataset: Any,
     ) -> None:
         self.counts, self.num_points = {"train": train_shapes, "test": test_shapes}, num_points

@@ -19,6 +19,7 @@ from .seeding import mix_seed, seeded
 from .transforms import Canonicalize, SamplePoints, Voxelize
 from .transforms.canonical import Pose, shuffle_by_place
 from .transforms.loading import Source, load_grid, load_rows, may_have_faces, name_of
+from .transforms.mmdet3d_steps import Mmdet3dStep, is_from_mmdet3d
 from .transforms.packing import (
     Augmentation,
     Results,
@@ -49,7 +50,8 @@ class InputPipeline:
 
     @cached_property
     def transforms(self) -> list[Transform]:
-        return [TRANSFORMS.build(step) for step in self.steps]
+        built = (TRANSFORMS.build(step) for step in self.steps)
+        return [Mmdet3dStep(step) if is_from_mmdet3d(step) else step for step in built]
 
     def find(self, kind: type[Kind]) -> list[Kind]:
         """Return the transforms of one class."""
@@ -74,7 +76,7 @@ class InputPipeline:
         return replace(self, steps=[step for step, built in pairs if not isinstance(built, kinds)])
 
     def for_evaluation(self) -> Self:
-        return self.without(Augmentation)
+        return self.without(Augmentation, Mmdet3dStep)
 
     def posed(self, pose: Pose) -> Self:
         """Start with `Canonicalize`, for shapes of which only `pose` is known."""

@@ -4,15 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-from torch.utils.data import Dataset
-
 from mv3dmae.errors import InputError, MissingDataError, check_choice, suggest
 from mv3dmae.fileio.scene_layout import HELD_OUT, POINT_BYTES, is_named, read_held_out
-from mv3dmae.registry import DATASETS, TRANSFORMS
+from mv3dmae.registry import DATASETS, TRANSFORMS, Count
 from mv3dmae.scene_support import import_mmdet3d
-from mv3dmae.structures import InputSpec
 
-from .pipeline import InputPipeline
+from .interfaces import SplitDataset
 from .splits import SPLITS, Listing, Shape, Split, cut_split
 
 SUNRGBD_TEST_FILE = "sunrgbd_infos_val.pkl"
@@ -20,7 +17,7 @@ SUNRGBD_TEST_FILE = "sunrgbd_infos_val.pkl"
 MAX_SAMPLES_PER_SCENE = 1000
 
 
-class SceneDataset(Dataset[dict[str, Any]]):
+class SceneDataset(SplitDataset):
     """Scenes in mmdet3d's layout, served as its samples: z up and in metres.
 
     Args:
@@ -43,11 +40,11 @@ class SceneDataset(Dataset[dict[str, Any]]):
         pipeline: Sequence[dict[str, Any]] = (),
         val_fraction: float = 0.1,
         test_mode: bool | None = None,
-        points_per_sample: int | None = None,
+        points_per_sample: Count | None = None,
     ) -> None:
         check_choice("split", split, SPLITS)
         import_mmdet3d("datasets")
-        self.root = Path(data_root).expanduser()
+        self.root, self.split = Path(data_root).expanduser(), split
         self.test_mode = split in ("val", "test") if test_mode is None else test_mode
         self.pipeline = [TRANSFORMS.build(config) for config in pipeline]
         self.places: dict[str, tuple[Any, int]] = {}
@@ -106,10 +103,6 @@ class SceneDataset(Dataset[dict[str, Any]]):
         source.serialize_data = False  # It cannot serialise an empty list.
         source.full_init()
         return source
-
-    def inference_pipeline(self, spec: InputSpec, steps: object) -> InputPipeline:
-        """A scene model cuts and samples for itself, so new scenes take no steps."""
-        return InputPipeline(spec=spec)
 
     def _checked(self, file: Path) -> Path:
         if not file.is_file():

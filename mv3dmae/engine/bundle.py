@@ -7,16 +7,19 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
+from mmengine.runner.checkpoint import weights_to_cpu
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from mv3dmae.catalogue import named_models, shipped_configs
 from mv3dmae.datasets import InputPipeline
 from mv3dmae.datasets.transforms.canonical import Pose
+from mv3dmae.datasets.transforms.mmdet3d_steps import names_a_point_transform
 from mv3dmae.errors import InputError, UnknownTypeError, first_line, suggest
 from mv3dmae.evaluation import LinearClassifier
 from mv3dmae.fileio.axes import Axes
 from mv3dmae.models import BaseTask, Classifier, Embedder
+from mv3dmae.models.pretrained import with_pretrained_settings
 from mv3dmae.models.tasks.encoder_task import EncoderTask
 from mv3dmae.registry import MODELS, TRANSFORMS
 
@@ -94,12 +97,16 @@ class ModelBundle:
                 task = MODELS.build(model)
             if not isinstance(task, BaseTask):
                 raise TypeError(f"{type(task).__name__} is a part, not a task")
-        load_whole(task, checkpoint, name)
+        weights = {
+            k: v for k, v in checkpoint["state_dict"].items() if not k.startswith("head.criterion.")
+        }
+        load_whole(task, {"state_dict": weights}, name)
         with _building(name, "pipeline", config):
             spec = replace(task.input_spec, **inputs["spec"])
             steps = [] if spec.kind == "scene" else inputs["pipeline"]
             for step in steps:
-                validate_foreign(step, TRANSFORMS, "pipeline")
+                if not names_a_point_transform(step):
+                    validate_foreign(step, TRANSFORMS, "pipeline")
             pipeline = InputPipeline(steps, spec, stored_axes(checkpoint))
             _ = pipeline.transforms
         return cls(task.eval(), config, pipeline, checkpoint["classes"], checkpoint["meta"], name)
@@ -112,6 +119,7 @@ class ModelBundle:
         config = to_plain(load_config(source, overrides).to_dict())
         with _building(source, "model", config), torch.random.fork_rng(devices=[]):
             validate_config(config)
+            config["model"] = with_pretrained_settings(config["model"])
             torch.default_generator.manual_seed(0)  # So that any new layers are always the same.
             needs_no_run = config["model"].get("pretrained") and not config.get("load_from")
             has_head = "head" in config["model"]
@@ -134,7 +142,7 @@ class ModelBundle:
     def to_checkpoint(self) -> Checkpoint:
         inputs = {"spec": asdict(self.pipeline.spec), "pipeline": self.pipeline.steps}
         return {
-            "state_dict": {key: value.cpu() for key, value in self.task.state_dict().items()},
+            "state_dict": weights_to_cpu(self.task.state_dict()),
             "config": self.config,
             "inputs": to_plain(inputs),
             "classes": to_plain(self.classes),
@@ -205,7 +213,11 @@ def stored_axes(checkpoint: Checkpoint) -> Axes:
 
 def without_training_parts(model: dict[str, Any]) -> dict[str, Any]:
     """Leave out of a model's config what predicting does without."""
-    return {key: part for key, part in model.items() if key != "teacher"}
+    model = {key: part for key, part in model.items() if key != "teacher"}
+    if "head" in model:
+        model["head"] = {key: value for key, value in model["head"].items() if key != "loss"}
+    # Its weights are at hand, and its config holds all that followed from the 2D model's.
+    return model | {"pretrained": None} if "pretrained" in model else model
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The checkpoint format: tensors and plain data, written whole or not at all."""
 
 import hashlib
+import os
 import re
 import tempfile
 import time
@@ -19,7 +20,8 @@ from .migration import from_format_1
 
 FORMAT = "mv3dmae-checkpoint"
 FORMAT_VERSION = 2
-BEST_NAME = "best.pth"
+BEST_NAME, EPOCH_FILES, ITER_FILES = "best.pth", "epoch_{}.pth", "iter_{}.pth"
+POINTER = "last_checkpoint"
 # What every format holds. Format 2 adds `inputs`, and one that can be resumed has `training`.
 FIELDS = {"state_dict": dict, "config": dict, "classes": list, "up_axis": str, "meta": dict}
 
@@ -89,22 +91,38 @@ def publish_checkpoint(location: str | Path, out: Path) -> Path:
         return draft.replace(out.with_name(name))
 
 
-def numbered_checkpoints(folder: Path, kind: str) -> dict[int, Path]:
-    """Find the files `{kind}_N.pth`, ordered by N; `kind` is `epoch` or `iter`."""
-    matches = (re.fullmatch(rf"{kind}_(\d+)\.pth", path.name) for path in folder.glob("*.pth"))
+def numbered_checkpoints(folder: Path, template: str) -> dict[int, Path]:
+    """Find the files that a template such as `epoch_{}.pth` names, ordered by their numbers."""
+    pattern = r"(\d+)".join(map(re.escape, re.split(r"\{.*?\}", template)))
+    matches = (re.fullmatch(pattern, path.name) for path in folder.glob("*"))
     return dict(sorted((int(match[1]), folder / match[0]) for match in matches if match))
 
 
+def last_checkpoint(work_dir: Path) -> Path | None:
+    """Return a run's last save by epoch or by iteration, wherever its hook put it."""
+    if epochs := numbered_checkpoints(work_dir, EPOCH_FILES):
+        return epochs[max(epochs)]
+    if not (work_dir / POINTER).is_file():
+        return None
+    named = Path(os.fsdecode((work_dir / POINTER).read_bytes().strip()))
+    return next(filter(Path.is_file, (work_dir / named.name, named)), None)
+
+
 def find_checkpoint(location: str | Path) -> Path:
-    """Return a file as it is; for a work directory, its best checkpoint, else its last epoch's."""
+    """Return a file as it is; for a work directory, its best checkpoint, else its last."""
     path = Path(location).expanduser()
     if path.is_file():
         return path
-    if (path / BEST_NAME).is_file():
-        return path / BEST_NAME
-    if epochs := numbered_checkpoints(path, "epoch"):
-        return epochs[max(epochs)]
-    raise InputError(f"{path}: neither a checkpoint nor a work directory with a finished epoch.")
+    if "://" in str(location):
+        raise InputError(f"{location}: download it first, and name the file.")
+    last = last_checkpoint(path)
+    if (best := (last.parent if last else path) / BEST_NAME).is_file():
+        return best
+    if last is None:
+        raise InputError(
+            f"{path}: neither a checkpoint nor a work directory with a finished epoch."
+        )
+    return last
 
 
 def checkpoint_stamp(location: str | Path | None) -> list[Any] | None:

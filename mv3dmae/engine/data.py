@@ -1,82 +1,54 @@
-"""Data loading that depends on the seed, the epoch and the sample, and on nothing else.
-
-Not on the number of ranks or workers, nor on where a run was resumed.
-"""
+"""Data loaders whose every sample is seeded, so that any transform is repeatable."""
 
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
-from mmengine.dataset import pseudo_collate
-from mmengine.dist import get_dist_info
-from torch.utils.data import DataLoader, Dataset, Sampler
+from mmengine.dataset import DefaultSampler, pseudo_collate
+from mmengine.dist import get_world_size
+from mmengine.logging import MMLogger
+from mmengine.registry import DATASETS
+from mmengine.structures import BaseDataElement
+from torch.utils.data import DataLoader, Dataset
 
-from mv3dmae.datasets.seeding import mix_seed, seeded
-from mv3dmae.registry import DATASETS
+from mv3dmae import registry
+from mv3dmae.datasets import SamplePoints, ShapeDataset
+from mv3dmae.datasets.interfaces import own_datasets
+from mv3dmae.datasets.seeding import seeded
+from mv3dmae.errors import InputError
 
-Draw = tuple[int, int]  # A sample's index and its seed.
+from .batches import Draw, SamplerBatches, TrainBatches, eval_batches
+
+ORDER_KEYS = ("batch_size", "sampler", "batch_sampler", "drop_last")
 
 
 class SeededDataset(Dataset[dict[str, Any]]):
-    """Seeds the global generators before each sample, so that any transform is repeatable."""
+    """Seeds the global generators before each of the first `limit` samples of any data set."""
 
-    def __init__(self, dataset: Any) -> None:
-        self.dataset, self.metainfo = dataset, dataset.metainfo
+    def __init__(self, dataset: Any, limit: int | None = None) -> None:
+        self.dataset, self.limit = dataset, limit
+        self.metainfo = getattr(dataset, "metainfo", {})  # Optional in mmengine.
 
     def __len__(self) -> int:
-        return len(self.dataset)
+        return min(len(self.dataset), self.limit or len(self.dataset))
 
-    def __getitem__(self, draw: Draw) -> dict[str, Any]:
-        index, seed = draw
+    def __getattr__(self, name: str) -> Any:
+        """Hooks and samplers from elsewhere expect the data set itself."""
+        if name == "dataset" or name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(self.dataset, name)
+
+    def __getitem__(self, draw: Draw | int) -> dict[str, Any]:
+        index, seed = draw if isinstance(draw, tuple) else (draw, draw)
         with seeded(seed):
             item = self.dataset[index]
-        item["data_samples"].set_metainfo({"sample_idx": index, "seed": seed})
+        if isinstance(item, dict) and isinstance(item.get("data_samples"), BaseDataElement):
+            item["data_samples"].set_metainfo({"sample_idx": index, "seed": seed})
         return item
-
-
-class TrainBatches(Sampler[list[Draw]]):
-    """This rank's share of each global batch.
-
-    An epoch holds only whole optimiser steps: the shuffled remainder is left out, and a data set
-    smaller than one step is repeated.
-
-    Attributes:
-        epoch: Selects the order and the samples' seeds.
-        skip: Batches to pass over at the start of the epoch, after a resume.
-    """
-
-    def __init__(
-        self, size: int, batch_size: int, *, seed: int, accumulate: int = 1, shuffle: bool = True
-    ) -> None:
-        self.size, self.batch_size, self.seed, self.shuffle = size, batch_size, seed, shuffle
-        self.rank, self.world_size = get_dist_info()
-        self.length = accumulate * max(1, size // (batch_size * self.world_size * accumulate))
-        self.epoch = self.skip = 0
-
-    def __len__(self) -> int:
-        return self.length
-
-    def __iter__(self) -> Iterator[list[Draw]]:
-        rng = np.random.default_rng((self.seed, self.epoch))
-        order = rng.permutation(self.size) if self.shuffle else np.arange(self.size)
-        shape = (self.length, self.world_size, self.batch_size)
-        draws = np.stack([np.resize(order, shape), rng.integers(2**32, size=shape)], axis=-1)
-        for batch in draws[self.skip :, self.rank].tolist():
-            yield [(index, seed) for index, seed in batch]
-
-
-def eval_batches(size: int, batch_size: int, repeat: int = 0) -> list[list[Draw]]:
-    """Deal the samples out to the ranks with none repeated; a rank may get nothing.
-
-    Each `repeat` gives the samples other seeds.
-    """
-    rank, world_size = get_dist_info()
-    draws = [(index, mix_seed(index, repeat)) for index in range(rank, size, world_size)]
-    return [draws[start : start + batch_size] for start in range(0, len(draws), batch_size)]
 
 
 class ShapeLoader(DataLoader[Any]):
@@ -85,40 +57,96 @@ class ShapeLoader(DataLoader[Any]):
     dataset: SeededDataset
 
 
+def build_dataset(config: Any) -> Any:
+    """Build a data set's config, by this package's names and else by the default scope's."""
+    if not isinstance(config, Mapping):
+        return config
+    is_ours = config["type"] in registry.DATASETS.module_dict
+    dataset = (registry.DATASETS if is_ours else DATASETS).build(config)
+    if hasattr(dataset, "full_init"):  # Optional in mmengine.
+        dataset.full_init()
+    return dataset
+
+
 def build_loader(
     config: dict[str, Any],
     *,
     train_seed: int | None = None,
     accumulate: int = 1,
     draw: Callable[[int], Iterable[list[Draw]]] | None = None,
+    stack: bool = True,
 ) -> ShapeLoader:
     """Build a `*_dataloader` config.
 
-    Its batches are for training if `train_seed` is given, else whatever `draw` gives for the
-    data set's size, else for evaluation.
+    Args:
+        config: As mmengine takes it; `sampler` may be left out.
+        train_seed, accumulate: Make the batches for training, and otherwise for evaluation.
+        draw: Gives other batches, for the data set's size.
+        stack: Workers may stack the inputs, as this package's models allow.
     """
     options = dict(config)
-    dataset = SeededDataset(DATASETS.build(options.pop("dataset")))
-    batch_size = options.pop("batch_size", 1)
-    shuffle = (options.pop("sampler", None) or {}).get("shuffle", True)
-    for fixed in ("collate_fn", "drop_last"):
-        options.pop(fixed, None)
-    batches: Any
-    if train_seed is None:
-        batches = draw(len(dataset)) if draw else eval_batches(len(dataset), batch_size)
-    else:
+    order = {key: value for key in ORDER_KEYS if (value := options.pop(key, None)) is not None}
+    batch_size = order.get("batch_size", 1)
+    if not (isinstance(batch_size, int) and batch_size >= 1):
+        raise InputError(f"batch_size must be a whole number from 1: {batch_size!r}.")
+    limit = (options.pop("num_batch_per_epoch", None) or 0) * batch_size * get_world_size()
+    dataset = SeededDataset(build_dataset(options.pop("dataset")), limit)
+    if draw:
+        batches: Any = draw(len(dataset))
+    elif train_seed is None:
+        batches = eval_batches(len(dataset), batch_size)
+    elif _is_plain_order(order):
+        shuffle = order.get("sampler", {}).get("shuffle", True)
         batches = TrainBatches(
             len(dataset), batch_size, seed=train_seed, accumulate=accumulate, shuffle=shuffle
         )
+    else:
+        order = {"sampler": {"type": DefaultSampler}, **order, "dataset": dataset}
+        batches = SamplerBatches(order, seed=train_seed, accumulate=accumulate)
     if not options.get("num_workers"):
         options.update(persistent_workers=False, prefetch_factor=None)
+    options.pop("disable_subprocess_warning", None)
+    collate = _function(options.pop("collate_fn", None))
+    if collate is None:
+        collate = _collate_stacked if stack and options.get("num_workers") else pseudo_collate
+    start_worker = partial(_start_worker, _function(options.pop("worker_init_fn", None)))
     return ShapeLoader(
-        dataset,
-        batch_sampler=batches,
-        collate_fn=_collate_stacked if options.get("num_workers") else pseudo_collate,
-        worker_init_fn=_outlive_preemption,
-        **options,
+        dataset, batch_sampler=batches, collate_fn=collate, worker_init_fn=start_worker, **options
     )
+
+
+def check_point_count(loader: ShapeLoader, *, allow_fewer: bool) -> None:
+    """Refuse a data set whose clouds are sparser than its pipeline asks for."""
+    for dataset in own_datasets(loader.dataset):
+        if not isinstance(dataset, ShapeDataset):
+            continue
+        for step in dataset.pipeline.find(SamplePoints)[:1]:
+            found = dataset.points_per_shape
+            if not found or found >= step.num_points:
+                continue
+            cause = f"The clouds in {dataset.root} have {found} points, not {step.num_points}."
+            if not (step.repeat or allow_fewer):
+                raise InputError(
+                    f"{cause} Density changes the result. Use a denser copy, or train and test "
+                    "with --cfg-options allow_fewer_points=True."
+                )
+            MMLogger.get_current_instance().warning(cause)
+
+
+def _is_plain_order(order: dict[str, Any]) -> bool:
+    """Say whether a loader asks for no more than mmengine's default sampler and whole batches."""
+    sampler = order.get("sampler", {"type": DefaultSampler})
+    is_default = registry.type_of(sampler, registry.DATA_SAMPLERS) is DefaultSampler
+    is_default &= sampler.get("seed") is None
+    return is_default and "batch_sampler" not in order and order.get("drop_last", True)
+
+
+def _function(config: Any) -> Callable[..., Any] | None:
+    """Turn the config of a `collate_fn` or `worker_init_fn` into that function."""
+    if not isinstance(config, Mapping):
+        return config
+    arguments = {key: value for key, value in config.items() if key not in ("type", "_scope_")}
+    return partial(registry.type_of(config, registry.FUNCTIONS), **arguments)
 
 
 def _collate_stacked(items: list[dict[str, Any]]) -> Any:
@@ -130,12 +158,14 @@ def _collate_stacked(items: list[dict[str, Any]]) -> Any:
     return batch
 
 
-def _outlive_preemption(worker_id: int) -> None:
+def _start_worker(users_own: Callable[[int], None] | None, worker_id: int) -> None:
     """Make a worker obey SIGTERM only from its parent.
 
     Slurm and torchrun signal every process. A worker that died of it would crash its parent
     before that could save.
     """
+    if users_own:
+        users_own(worker_id)
     if not hasattr(signal, "sigwaitinfo"):
         return
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})

@@ -28,8 +28,10 @@ def current_device() -> torch.device:
     return torch.device("cpu")
 
 
-def init_distributed(launcher: str, *, backend: str | None = None, timeout: int = 1800) -> None:
-    """Join the other ranks: through NCCL on GPUs and gloo on CPUs, unless `backend` is given."""
+def init_distributed(
+    launcher: str, *, backend: str | None = None, timeout: int = 1800, port: int = 29500
+) -> None:
+    """Join the other ranks: GPUs through `backend`, by default NCCL, and CPUs through gloo."""
     names = LAUNCHER_VARIABLES[launcher]
     if absent := [name for name in names if name not in os.environ]:
         raise InputError(
@@ -37,7 +39,7 @@ def init_distributed(launcher: str, *, backend: str | None = None, timeout: int 
         )
     rank, world_size, local_rank = (int(os.environ[name]) for name in names)
     os.environ["LOCAL_RANK"] = str(local_rank)
-    os.environ.setdefault("MASTER_PORT", "29500")
+    os.environ.setdefault("MASTER_PORT", str(port))
     if "MASTER_ADDR" not in os.environ:
         os.environ["MASTER_ADDR"] = _first_slurm_node() if launcher == "slurm" else "127.0.0.1"
     if on_gpu := torch.cuda.is_available():
@@ -46,7 +48,7 @@ def init_distributed(launcher: str, *, backend: str | None = None, timeout: int 
             raise InputError(f"This node has {gpus} GPUs; start one process for each, at most.")
         torch.cuda.set_device(local_rank % gpus)  # Slurm may show each rank only its own.
     dist.init_process_group(
-        backend or ("nccl" if on_gpu else "gloo"),
+        (backend or "nccl") if on_gpu else "gloo",  # mmengine's configs all say nccl.
         rank=rank,
         world_size=world_size,
         timeout=timedelta(seconds=timeout),

@@ -9,10 +9,10 @@ from mmengine.logging import print_log
 from mv3dmae.errors import InputError
 from mv3dmae.models import BaseTask
 from mv3dmae.models.state import load_exactly, part_of
-from mv3dmae.registry import MODELS
 
-from .checkpoint import Checkpoint, find_checkpoint, numbered_checkpoints, read_checkpoint
+from .checkpoint import Checkpoint, find_checkpoint, last_checkpoint, read_checkpoint
 from .compare import TRAINING_ONLY, differences
+from .config import accumulation
 
 
 def read_earlier_stage(location: str) -> tuple[Path, Checkpoint]:
@@ -24,14 +24,21 @@ def read_earlier_stage(location: str) -> tuple[Path, Checkpoint]:
             f"load_from {error} Run the stage before this one first, name its checkpoint "
             "(for training, with --load-from), or name 'none' to start from the 2D weights."
         ) from error
-    if epochs := numbered_checkpoints(Path(location).expanduser(), "epoch"):
-        planned = read_checkpoint(epochs[max(epochs)])["config"]["train_cfg"]["max_epochs"]
-        if max(epochs) < planned:
+    if last := last_checkpoint(Path(location).expanduser()):
+        done, planned, unit = _progress(read_checkpoint(last))
+        if done < planned:
             raise InputError(
-                f"The run in {location} has finished {max(epochs)} of {planned} epochs. Resume it, "
-                f"or name {path} to take it as it is."
+                f"The run in {location} has finished {done} of {planned} {unit}. Resume it, or "
+                f"name {path} to take it as it is."
             )
     return path, read_checkpoint(path)
+
+
+def _progress(checkpoint: Checkpoint) -> tuple[int, int, str]:
+    config, meta = checkpoint["config"], checkpoint["meta"]
+    if "max_epochs" in config["train_cfg"]:
+        return meta["epoch"], config["train_cfg"]["max_epochs"], "epochs"
+    return meta["iter"] * accumulation(config), config["train_cfg"]["max_iters"], "iterations"
 
 
 def check_same_model(
@@ -44,7 +51,7 @@ def check_same_model(
         saved, config = (
             {part: c.get(part) for part in model.inherited_parts} for c in (saved, config)
         )
-    _refuse_changes(differences(saved, config, "model", MODELS, TRAINING_ONLY), source)
+    _refuse_changes(differences(saved, config, "model", TRAINING_ONLY), source)
 
 
 def check_stages_match(
@@ -58,19 +65,22 @@ def check_stages_match(
     changes = [
         change
         for part in sorted(taken & saved.keys() & config.keys())
-        for change in differences(saved[part], config[part], f"model.{part}", MODELS, ignored)
+        for change in differences(saved[part], config[part], f"model.{part}", ignored)
     ]
     if "shape_encoder" in taken:  # Mv-Swin knows only the views that it was trained on.
         before, now = (task.get("tokenizer", task).get("renderer") for task in (saved, config))
-        changes += differences(before, now, "renderer", MODELS, TRAINING_ONLY)
+        changes += differences(before, now, "renderer", TRAINING_ONLY)
     if "backbone" in taken and "pretrained" in saved and config.get("pretrained"):
         weights = saved["pretrained"], config["pretrained"]
-        changes += differences(*weights, "model.pretrained", MODELS)
+        changes += differences(*weights, "model.pretrained")
     _refuse_changes(changes, source)
 
 
 def _same_task(model: BaseTask, checkpoint: Checkpoint) -> bool:
-    return checkpoint["config"].get("model", {}).get("type") == type(model).__name__
+    return (
+        checkpoint["config"].get("model", {}).get("type", "").rpartition(".")[2]
+        == type(model).__name__
+    )
 
 
 def _refuse_changes(changes: list[str], source: object) -> None:

@@ -1,32 +1,66 @@
 """Parameter groups and the learning-rate schedule."""
 
+import json
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from mmengine.optim import DefaultOptimWrapperConstructor, OptimWrapper, _ParamScheduler
+import torch
+from mmengine.optim import (
+    AmpOptimWrapper,
+    DefaultOptimWrapperConstructor,
+    OptimWrapper,
+    _ParamScheduler,
+)
 from torch import Tensor, nn
 
 from mv3dmae.errors import InputError, check_choice
 from mv3dmae.models.state import new_layer_prefixes, part_of
-from mv3dmae.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIM_WRAPPERS, PARAM_SCHEDULERS
+from mv3dmae.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIM_WRAPPERS, PARAM_SCHEDULERS, type_of
 
 NO_DECAY = ("cls_token", "mask_token", "pos_embed")
 
 
 @OPTIM_WRAPPERS.register_module()
 class QueuedOptimWrapper(OptimWrapper):
-    """Leaves the gradient's norm on its device, in `figures`; mmengine's waits to read it."""
+    """Leaves the gradient's norm on its device, in `scalars`; mmengine's waits to read it."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.figures: dict[str, Tensor] = {}
+        self.scalars: dict[str, Tensor] = {}
 
     def _clip_grad(self) -> None:
         weights = [p for group in self.optimizer.param_groups for p in group["params"]]
         if (norm := self.clip_func(weights, **self.clip_grad_kwargs)) is not None:
-            self.figures = {self.grad_name: norm}
+            self.scalars = {self.grad_name: norm}
+
+
+class CpuAmpOptimWrapper(QueuedOptimWrapper):
+    """`AmpOptimWrapper` on a CPU, where the half precision is bfloat16 and needs no loss scale."""
+
+    def __init__(
+        self, *, loss_scale: Any = None, dtype: Any = None, use_fsdp: bool = False, **wrapper: Any
+    ) -> None:
+        super().__init__(**wrapper)
+        self.mixes = not str(dtype).endswith(("float32", "float64"))
+
+    @contextmanager
+    def optim_context(self, model: nn.Module) -> Iterator[None]:
+        with super().optim_context(model), torch.autocast("cpu", torch.bfloat16, self.mixes):
+            yield
+
+
+def wrapper_for_device(config: dict[str, Any], scope: str) -> dict[str, Any]:
+    """Put this package's subclass in the place of one of mmengine's optimiser wrappers."""
+    kind = type_of({"type": "OptimWrapper", **config}, OPTIM_WRAPPERS, scope)
+    if kind is OptimWrapper:
+        return dict(config) | {"type": QueuedOptimWrapper}
+    if kind is AmpOptimWrapper and not torch.cuda.is_available():
+        return dict(config) | {"type": CpuAmpOptimWrapper}
+    return config
 
 
 @OPTIM_WRAPPER_CONSTRUCTORS.register_module()
@@ -39,6 +73,9 @@ class LayerDecayConstructor(DefaultOptimWrapperConstructor):
 
     With `spare_new_layers=True`, layer decay only protects 2D weights. A layer that has none, such
     as group attention or an added block, takes the full rate and changes no other layer's.
+
+    mmengine's own options, such as `custom_keys`, apply on top: a rate is multiplied by theirs, and
+    a weight decay that they change is kept.
     """
 
     OPTIONS = ("layer_decay", "lr_mult", "decay_all", "spare_new_layers")
@@ -59,6 +96,7 @@ class LayerDecayConstructor(DefaultOptimWrapperConstructor):
         spared = new_layer_prefixes(module) if self.paramwise_cfg.get("spare_new_layers") else ()
         decayed = dict.fromkeys(name for name in trainable if not f"{name}.".startswith(spared))
         blocks = list(dict.fromkeys(filter(None, map(_block_of, decayed))))
+        stock = self._stock_settings(module)
         groups = defaultdict(list)
         for name, parameter in trainable.items():
             if name not in decayed:
@@ -70,10 +108,27 @@ class LayerDecayConstructor(DefaultOptimWrapperConstructor):
                 below_top = len(blocks) + 1 if is_input else 0
             factor = self.paramwise_cfg["layer_decay"] ** below_top * factors.get(part_of(name), 1)
             decays = parameter.ndim > 1 and not name.endswith(NO_DECAY)
-            groups[factor, decays or self.paramwise_cfg.get("decay_all", False)].append(parameter)
-        for (factor, decays), members in groups.items():
-            group = {"params": members, "lr": self.base_lr * factor}
-            params.append(group if decays else {**group, "weight_decay": 0.0})
+            own = {} if decays or self.paramwise_cfg.get("decay_all") else {"weight_decay": 0.0}
+            settings = {"lr": self.base_lr, **own, **stock.get(parameter, {})}
+            groups[factor, json.dumps(settings)].append(parameter)
+        for (factor, key), members in groups.items():
+            settings = json.loads(key)
+            params.append({**settings, "params": members, "lr": settings["lr"] * factor})
+
+    def _stock_settings(self, module: nn.Module) -> dict[Tensor, dict[str, Any]]:
+        """Return what mmengine's options change for each parameter."""
+        groups: list[dict[str, Any]] = []
+        if self.paramwise_cfg.keys() - set(self.OPTIONS):
+            # Not `super()`, whose recursion would come back here.
+            stock = DefaultOptimWrapperConstructor(
+                {"optimizer": self.optimizer_cfg}, self.paramwise_cfg
+            )
+            stock.add_params(groups, module)
+        unchanged = ("weight_decay", self.base_wd)
+        return {
+            group.pop("params")[0]: {k: v for k, v in group.items() if (k, v) != unchanged}
+            for group in groups
+        }
 
 
 def _block_of(name: str) -> str | None:

@@ -1,85 +1,108 @@
-"""Completing a config for the runner, and holding it to the evaluation protocol."""
+"""Completing a config for the runner."""
 
 import copy
 import inspect
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
+import mmengine.hooks
+import mmengine.runner
 from mmengine.config import Config
+from mmengine.dataset import InfiniteSampler
+from mmengine.registry import DefaultScope
 
-from mv3dmae.datasets.scenes import SUNRGBD_TEST_FILE
 from mv3dmae.errors import InputError
-from mv3dmae.registry import DATASETS, MODELS
+from mv3dmae.libraries import SCOPE
+from mv3dmae.models import BaseTask
+from mv3dmae.models.pretrained import with_pretrained_settings
+from mv3dmae.registry import DATA_SAMPLERS, HOOKS, LOOPS, MODELS, builds, type_of
 
-from .checkpoint import to_plain
-from .config import STAGES, drop_stage, main_datasets, move_teacher, stage_keys
+from .config import STAGES, drop_stage, main_datasets, split_datasets, stage_keys, tidy_config
+from .data import build_dataset
+from .protocol import apply_protocol, is_final_fit
 from .validation import validate_config
+
+# This package's subclasses stand in for these, whichever scope a config has.
+OWN_LOOPS = {
+    mmengine.runner.EpochBasedTrainLoop: "TrainLoop",
+    mmengine.runner.IterBasedTrainLoop: "IterTrainLoop",
+    mmengine.runner.ValLoop: "ValLoop",
+    mmengine.runner.TestLoop: "TestLoop",
+}
 
 
 def resolve_config(cfg: Config) -> Config:
     """Check a config, and return a copy with its protocol applied and its blanks filled."""
     cfg = copy.deepcopy(cfg)
-    move_teacher(cfg)
-    cfg.setdefault("default_scope", "mv3dmae")
-    validate_config(cfg.to_dict())
-    if _is_final_fit(cfg):
+    cfg.default_scope = cfg.get("default_scope") or SCOPE
+    tidy_config(cfg)
+    if is_final_fit(cfg):
         drop_stage(cfg, "val")
     for stage in STAGES:
+        _choose_loop(cfg, stage)
+    _choose_hooks(cfg)
+    validate_config(cfg.to_dict())
+    for stage in STAGES:
         _complete_stage(cfg, stage)
-    _apply_protocol(cfg)
-    check_held_out_photos(cfg.model.get("teacher"), cfg)
+    apply_protocol(cfg)
+    if builds(cfg.model, BaseTask, MODELS, cfg.default_scope):
+        cfg.model = with_pretrained_settings(cfg.model)
     return cfg
 
 
 def prepare_config(cfg: Config) -> Config:
     """Return the config that will run: `resolve_config`'s, with a head that fits its data."""
     cfg = resolve_config(cfg)
-    if "head" in cfg.model and (datasets := list(main_datasets(cfg).values())):
-        head = cfg.model.head
-        for key, size in fit_head(cfg.model, DATASETS.build(datasets[0]).metainfo).items():
-            if size is None or to_plain(head[key]) != size:
-                raise InputError(f"model.head.{key} is {head[key]}, and the data's is {size}.")
+    datasets = list(main_datasets(cfg).values())
+    if datasets and "head" in cfg.model and builds(cfg.model, BaseTask, MODELS, cfg.default_scope):
+        with DefaultScope.overwrite_default_scope(cfg.default_scope):
+            fit_head(cfg.model, build_dataset(datasets[0]).metainfo)
     return cfg
 
 
-def fit_head(model: dict[str, Any], metainfo: Mapping[str, Any]) -> dict[str, Any]:
-    """Fill the sizes that a model config's head leaves out, and return the data's sizes."""
+def fit_head(model: dict[str, Any], metainfo: Mapping[str, Any]) -> None:
+    """Give a model config's head the data's numbers of classes and parts."""
     if "head" not in model:
-        return {}
-    head = model["head"]
-    sizes = {
-        "num_classes": len(metainfo["classes"]),
-        "parts_per_class": metainfo.get("parts_per_class"),
-    }
-    accepted = inspect.signature(MODELS.get(head["type"])).parameters
-    sizes = {key: size for key, size in sizes.items() if key in accepted}
-    head.update(sizes | head)
-    return sizes
+        return
+    accepted = inspect.signature(type_of(model["head"], MODELS)).parameters
+    if "num_classes" in accepted:
+        model["head"]["num_classes"] = len(metainfo["classes"])
+    if "parts_per_class" in accepted:
+        if "parts_per_class" not in metainfo:
+            raise InputError("model.head labels points, and the data has no point labels.")
+        model["head"]["parts_per_class"] = metainfo["parts_per_class"]
 
 
-def check_held_out_photos(teacher: Mapping[str, Any] | None, cfg: Config) -> None:
-    """Refuse to measure agreement with a teacher on photos that may have been trained on."""
-    for stage in ("val", "test"):
-        probe = (cfg.get(f"{stage}_cfg") or {}).get("teacher_agreement")
-        if teacher and probe:
-            taught, asked = teacher["dataset"], probe["dataset"]
-            same_folder = Path(taught["data_root"]).name == Path(asked["data_root"]).name
-            if same_folder and taught.get("val_fraction", 0) < asked.get("val_fraction", 0):
-                raise InputError(
-                    "teacher_agreement would score photos that the teacher's term trains on. Give "
-                    "both data sets the same val_fraction."
-                )
+def _own(name: str, cfg: Config) -> str:
+    return name if cfg.default_scope == SCOPE else f"{SCOPE}.{name}"
 
 
-def reads_test_file(dataset: Mapping[str, Any]) -> bool:
-    """Say whether a scene data set's config lists its test file among those to train on."""
-    return dataset.get("test_file", SUNRGBD_TEST_FILE) in dataset.get("train_files", ())
+def _choose_loop(cfg: Config, stage: str) -> None:
+    """Accept both of mmengine's ways to choose a loop, even over what a base config chose."""
+    if (loop := cfg.get(f"{stage}_cfg")) is None:
+        return
+    kind = type_of(loop, LOOPS, cfg.default_scope) if "type" in loop else None
+    name = OWN_LOOPS.get(kind) if "type" in loop else f"{stage.title()}Loop"
+    if not loop.pop("by_epoch", True):
+        name = "IterTrainLoop"
+    if name:
+        loop.pop("_scope_", None)
+        loop.type = _own(name, cfg)
+    if name == "IterTrainLoop":
+        if "max_iters" not in loop:
+            raise InputError("Training by iterations needs train_cfg.max_iters.")
+        loop.pop("max_epochs", None)
 
 
-def _is_final_fit(cfg: Config) -> bool:
-    """`select_on_test` also trains on all the training data, but goes on choosing an epoch."""
-    return bool(cfg.get("final_fit")) and not cfg.get("select_on_test")
+def _choose_hooks(cfg: Config) -> None:
+    hooks = cfg.setdefault("default_hooks", {}) or {}
+    hooks.setdefault("checkpoint", {"type": "CheckpointHook"})
+    hooks.setdefault("teacher_photos", {"type": _own("TeacherPhotoHook", cfg)})
+    for hook in (*hooks.values(), *(cfg.get("custom_hooks") or ())):
+        if hook and type_of(hook, HOOKS, cfg.default_scope) is mmengine.hooks.CheckpointHook:
+            hook.pop("_scope_", None)
+            hook.update(type=_own("CheckpointHook", cfg), interval=hook.get("interval", -1))
+    cfg.default_hooks = hooks
 
 
 def _complete_stage(cfg: Config, stage: str) -> None:
@@ -90,42 +113,15 @@ def _complete_stage(cfg: Config, stage: str) -> None:
     if unset:
         hint = ", or pass --no-validate" if stage == "val" else ""
         raise InputError(f"{unset[0]} is not set. Set all of {', '.join(keys)} or none{hint}.")
-    loop = cfg[f"{stage}_cfg"]
-    # Both of mmengine's ways to ask for training by epochs mean this package's loop.
-    if not loop.pop("by_epoch", True):
-        raise InputError("Training is by epochs only: remove train_cfg.by_epoch=False.")
-    if loop.get("type") in (None, "EpochBasedTrainLoop"):
-        loop.type = f"{stage.title()}Loop"
-    if "dataset" not in cfg[f"{stage}_dataloader"]:
+    loop, loader = cfg[f"{stage}_cfg"], cfg[f"{stage}_dataloader"]
+    if "dataset" not in loader:
         raise InputError(f"{stage}_dataloader has no dataset.")
-    cfg[f"{stage}_dataloader"].dataset.setdefault("split", stage)
-
-
-def _apply_protocol(cfg: Config) -> None:
-    """Keep the shapes that train, that choose the best epoch and that test apart."""
-    datasets = main_datasets(cfg)
-    train, val = datasets.get("train"), datasets.get("val")
-    if train and train.split == "test":
-        raise InputError("train_dataloader reads the test split.")
-    if train and (test := datasets.get("test")) and test.split == "test" and reads_test_file(train):
-        raise InputError("train_files holds the test file; score it as split='trainval'.")
-    if train and _is_final_fit(cfg):
-        if reads_test_file(train):
-            raise InputError("final_fit never reads the test split, and train_files holds it.")
-        train.split = "trainval"
-    if not (train and val):
-        return
-    if cfg.get("select_on_test"):
-        train.split, val.split = "trainval", "test"
-    elif val.split == "test":
-        raise InputError(
-            "val_dataloader reads the test split, which flatters the result. Use split='val', or "
-            "set select_on_test=True to do so openly."
-        )
-    elif all(train.get(key) == val.get(key) for key in ("type", "data_root")):
-        same_cut = train.get("val_fraction") == val.get("val_fraction")
-        if (train.split, val.split) != ("train", "val") or not same_cut:
-            raise InputError(
-                "Training and validation would overlap or miss their splits. Give them "
-                "split='train' and split='val' and the same val_fraction, or pass --no-validate."
-            )
+    for dataset in split_datasets(cfg, stage):
+        dataset.setdefault("split", stage)
+    if stage != "train" and loader.get("drop_last"):
+        raise InputError(f"{stage}_dataloader.drop_last would leave samples out of the score.")
+    by_epoch = builds(loop, mmengine.runner.EpochBasedTrainLoop, LOOPS, cfg.default_scope)
+    if by_epoch and builds(loader.get("sampler") or {}, InfiniteSampler, DATA_SAMPLERS):
+        raise InputError("An InfiniteSampler ends no epoch; train with by_epoch=False.")
+    if not type_of(loop, LOOPS, cfg.default_scope).__module__.startswith(f"{SCOPE}."):
+        loader.setdefault("sampler", {"type": "DefaultSampler", "shuffle": stage == "train"})

@@ -6,20 +6,32 @@ No random state is stored: every step and every sample derives its own seed.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from filelock import FileLock, Timeout
 from mmengine.dist import all_gather_object, is_main_process
+from mmengine.optim import OptimWrapperDict
+from mmengine.runner import IterBasedTrainLoop
 
 from mv3dmae.errors import DamagedFileError, InputError
-from mv3dmae.registry import DATASETS, MODELS
 
-from .checkpoint import Checkpoint, numbered_checkpoints, read_checkpoint, set_aside, to_plain
+from .checkpoint import (
+    EPOCH_FILES,
+    ITER_FILES,
+    Checkpoint,
+    numbered_checkpoints,
+    read_checkpoint,
+    set_aside,
+    to_plain,
+)
 from .compare import differences
+from .config import accumulation
+from .hook_state import from_storable, restore_hub
+from .hooks import CheckpointHook
 from .loading import load_whole
-
-if TYPE_CHECKING:
-    from .runner import Runner
+from .records import note_test_split
+from .saving import schedulers_of, steps_per_epoch
+from .wrapping import unwrap
 
 LOCK_SECONDS = 7
 SCHEDULE_KEYS = ("optim_wrapper", "param_scheduler", "auto_scale_lr", "train_cfg")
@@ -42,121 +54,134 @@ def sole_use(work_dir: Path) -> Iterator[None]:
         lock.release()
 
 
-def resume_source(work_dir: Path, resume: bool | str) -> Path | None:
-    """Return the file or directory to resume, refusing all that would overwrite checkpoints."""
-    source = work_dir if resume is True else Path(resume).expanduser() if resume else None
-    existing = sorted(work_dir.glob("*.pth"))
-    own = source and work_dir.resolve() in (source.resolve(), source.resolve().parent)
+def find_resume(runner: Any) -> tuple[Path, Checkpoint] | None:
+    """Open the checkpoint that a run continues, refusing all that would overwrite others."""
+    hook = next((h for h in runner.hooks if isinstance(h, CheckpointHook)), CheckpointHook())
+    folder, resume = hook.folder_of(runner), runner.cfg.get("resume", False)
+    source = folder if resume is True else Path(resume).expanduser() if resume else None
+    existing = sorted(folder.glob("*.pth"))
+    own = source and folder.resolve() in (source.resolve(), source.resolve().parent)
     if existing and not own:
         raise InputError(
-            f"{work_dir} already holds checkpoints, such as {existing[0].name}. Continue that run "
+            f"{folder} already holds checkpoints, such as {existing[0].name}. Continue that run "
             "with a bare --resume, or choose another --work-dir."
         )
-    return source
-
-
-def training_state(runner: "Runner") -> dict[str, Any]:
-    """Return what a resume needs besides the weights."""
-    return {
-        "iters_per_epoch": runner.steps_per_epoch,
-        "optimizer": runner.optim_wrapper.state_dict(),
-        "schedulers": [scheduler.state_dict() for scheduler in runner.param_schedulers or ()],
-    }
-
-
-def resume_run(runner: "Runner", source: Path) -> bool:
-    """Restore the run from a file, or from a directory's last whole checkpoint.
-
-    Returns:
-        Whether there was anything to resume.
-    """
-    work_dir = Path(runner.work_dir)
-    path, checkpoint, damaged = _latest(runner, source if source.is_dir() else work_dir)
+    if source is None:
+        return None
+    templates = {EPOCH_FILES, ITER_FILES, hook.template}
+    found, damaged = _latest(runner, source if source.is_dir() else folder, templates)
     if not source.is_dir():
         asked = read_checkpoint(source)
-        if path and checkpoint["meta"]["iter"] > asked["meta"]["iter"]:
+        if found and found[1]["meta"]["iter"] > asked["meta"]["iter"]:
             raise InputError(
-                f"Resuming from {source} would overwrite the later {path.name}. Use a bare "
+                f"Resuming from {source} would overwrite the later {found[0].name}. Use a bare "
                 "--resume, or another --work-dir."
             )
-        path, checkpoint = source, asked
-    if len(set(all_gather_object(checkpoint["meta"]["iter"] if path else None))) > 1:
+        found = source, asked
+    if found is None and (existing or source != folder):
+        raise InputError(f"Nothing in {source} can be resumed; use another --work-dir.")
+    found = found or _load_from_of_this_run(runner)
+    if len(set(all_gather_object(found and found[1]["meta"]["iter"]))) > 1:
         raise InputError("The ranks see different checkpoints: put --work-dir on a shared disk.")
-    if path is None:
-        if source != work_dir or any(work_dir.glob("*.pth")):
-            raise InputError(f"Nothing in {source} can be resumed; use another --work-dir.")
-        runner.logger.info(f"Nothing to resume in {work_dir}; starting a new run.")
-        return False
+    if found is None:
+        runner.logger.info(f"Nothing to resume in {folder}; starting a new run.")
+        return None
+    _check_same_run(runner, *found)
+    for file in damaged if is_main_process() and own else ():
+        set_aside(file, "damaged")
+    return found
 
-    _check_same_run(runner, checkpoint, path)
-    load_whole(runner.task, checkpoint, path)
-    meta = checkpoint["meta"]
-    runner.train_loop.continue_from(meta["iter"] * runner.accumulate, meta["seed"])
-    runner.test_split_seen |= meta["test_split_seen"]
+
+def resume_run(runner: Any, path: Path, checkpoint: Checkpoint) -> None:
+    """Restore the weights, the optimiser, the schedule, the message hub and the hooks."""
+    checkpoint = from_storable(checkpoint)
+    runner.call_hook("after_load_checkpoint", checkpoint=checkpoint)
+    load_whole(unwrap(runner.model), checkpoint, path)
+    meta, loop = checkpoint["meta"], runner.train_loop
+    runner._seed, loop._iter = meta["seed"], meta["iter"] * accumulation(runner.cfg)
+    if not isinstance(loop, IterBasedTrainLoop):
+        loop._epoch = meta["iter"] // steps_per_epoch(runner)
+    if hub := checkpoint["training"].get("message_hub"):
+        restore_hub(runner.message_hub, hub)
+    note_test_split(runner, meta["test_split_seen"])
     _restore_schedule(runner, checkpoint)
-    for file in damaged if is_main_process() else ():
-        if file.parent.samefile(work_dir):
-            set_aside(file, "damaged")
     done = " The run is already finished." if runner.iter >= runner.max_iters else ""
     runner.logger.info(f"Resumed from {path} at step {meta['iter']}.{done}")
-    return True
 
 
-def _latest(runner: "Runner", folder: Path) -> tuple[Path | None, Checkpoint, list[Path]]:
-    """Return a folder's newest whole checkpoint, its content, and the damaged files after it."""
-    epochs = numbered_checkpoints(folder, "epoch")
-    saved = numbered_checkpoints(folder, "iter")
-    saved |= {number * runner.steps_per_epoch: path for number, path in epochs.items()}
-    damaged: list[Path] = []
-    for _, path in sorted(saved.items(), reverse=True):
-        try:
-            return path, read_checkpoint(path), damaged
-        except DamagedFileError as error:
-            runner.logger.warning(f"Passing over {error}")
-            damaged.append(path)
-    return None, {}, damaged
+def _latest(
+    runner: Any, folder: Path, templates: set[str]
+) -> tuple[tuple[Path, Checkpoint] | None, list[Path]]:
+    """Return a folder's newest whole checkpoint, and the damaged files that were passed over."""
+    whole, damaged = [], []
+    for template in templates:
+        for path in reversed(numbered_checkpoints(folder, template).values()):
+            try:
+                whole.append((path, read_checkpoint(path)))
+                break
+            except DamagedFileError as error:
+                runner.logger.warning(f"Passing over {error}")
+                damaged.append(path)
+    return max(whole, key=lambda found: found[1]["meta"]["iter"], default=None), damaged
 
 
-def _check_same_run(runner: "Runner", checkpoint: Checkpoint, path: Path) -> None:
-    if "training" not in checkpoint:
-        raise InputError(f"{path} holds no optimiser state. Start from it with --load-from.")
+def _load_from_of_this_run(runner: Any) -> tuple[Path, Checkpoint] | None:
+    """As in mmengine, `resume` continues a `load_from` file, unless that is an earlier stage's."""
+    path = Path(runner.cfg.get("load_from") or "").expanduser()
+    if not path.is_file() or "training" not in (checkpoint := read_checkpoint(path)):
+        return None
+    if changes := _changes(runner, checkpoint):
+        runner.logger.info(f"Taking only weights: {path} is of a run with {changes[0]}.")
+        return None
+    return path, checkpoint
+
+
+def _changes(runner: Any, checkpoint: Checkpoint) -> list[str]:
     saved, now = checkpoint["config"], runner.cfg
     ignored = ("pretrained", "data_root", "num_workers")
-    changed = differences(saved["model"], now.model, "model", MODELS, ignored)
+    changes = differences(saved["model"], now.model, "model", ignored)
     old_data, data = (config["train_dataloader"]["dataset"] for config in (saved, now))
-    changed += differences(old_data, data, "train_dataloader.dataset", DATASETS, ["data_root"])
-    if checkpoint["classes"] != runner.dataset_meta["classes"]:
-        changed.append("other classes")
-    if changed:
+    changes += differences(old_data, data, "train_dataloader.dataset", ignored)
+    if checkpoint["classes"] != runner.classes:
+        changes.append("other classes")
+    return changes
+
+
+def _check_same_run(runner: Any, path: Path, checkpoint: Checkpoint) -> None:
+    if "training" not in checkpoint:
+        raise InputError(f"{path} holds no optimiser state. Start from it with --load-from.")
+    if changes := _changes(runner, checkpoint):
         raise InputError(
-            f"{path} was trained with {', '.join(changed)}. Keep that, as the config.py beside "
+            f"{path} was trained with {', '.join(changes)}. Keep that, as the config.py beside "
             f"its log does, {ELSEWHERE}."
         )
     before = checkpoint["training"]["iters_per_epoch"]
-    if before != runner.steps_per_epoch:
+    if before != steps_per_epoch(runner):
         raise InputError(
-            f"{path} had {before} steps an epoch and this run has {runner.steps_per_epoch}. Keep "
+            f"{path} had {before} steps an epoch and this run has {steps_per_epoch(runner)}. Keep "
             f"the data and batch_size x ranks x accumulative_counts, {ELSEWHERE}."
         )
-    if saved.get("load_from") != now.get("load_from"):
-        runner.logger.warning(
-            f"A resume ignores load_from; this run's was {saved.get('load_from')}."
-        )
+    started_from = checkpoint["config"].get("load_from")
+    if runner.cfg.get("load_from") not in (started_from, str(path)):
+        runner.logger.warning(f"A resume ignores load_from; this run's was {started_from}.")
 
 
-def _restore_schedule(runner: "Runner", checkpoint: Checkpoint) -> None:
-    state, schedulers = checkpoint["training"], runner.param_schedulers or ()
-    now = to_plain(runner.cfg.to_dict())
-    if all(checkpoint["config"].get(key) == now.get(key) for key in SCHEDULE_KEYS):
+def _restore_schedule(runner: Any, checkpoint: Checkpoint) -> None:
+    state, schedulers = checkpoint["training"], schedulers_of(runner)
+    saved, now = checkpoint["config"], to_plain(runner.cfg.to_dict())
+    unchanged = all(saved.get(key) == now.get(key) for key in SCHEDULE_KEYS)
+    if unchanged and state["schedulers"] is not None:
         runner.optim_wrapper.load_state_dict(state["optimizer"])
-        for scheduler, saved in zip(schedulers, state["schedulers"], strict=True):
-            scheduler.load_state_dict(saved)
+        for scheduler, stored in zip(schedulers, state["schedulers"], strict=True):
+            scheduler.load_state_dict(stored)
         return
     # The stored rates would silently override the new settings, such as more epochs.
-    runner.logger.info("The schedule has changed; the new one applies from this step.")
+    runner.logger.info("The config's schedule applies from this step.")
+    if isinstance(runner.optim_wrapper, OptimWrapperDict):
+        raise InputError("A run with several optimisers resumes only with its own schedule.")
     fresh = runner.optim_wrapper.state_dict()
     groups = [[group["params"] for group in s["param_groups"]] for s in (fresh, state["optimizer"])]
-    kinds = [c["optim_wrapper"]["optimizer"]["type"] for c in (now, checkpoint["config"])]
+    kinds = [config["optim_wrapper"]["optimizer"]["type"] for config in (now, saved)]
     if groups[0] != groups[1] or kinds[0] != kinds[1]:
         raise InputError("The optimiser or its groups have changed; use --load-from, not --resume.")
     runner.optim_wrapper.load_state_dict({**fresh, "state": state["optimizer"]["state"]})

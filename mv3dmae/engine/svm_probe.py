@@ -5,11 +5,13 @@ from typing import Any
 
 from mmengine.dist import broadcast_object_list, is_main_process
 
+from mv3dmae.datasets import ShapeDataset
 from mv3dmae.errors import InputError
 from mv3dmae.evaluation import linear_svm
 from mv3dmae.evaluation.linear_svm import C_VALUES
 from mv3dmae.evaluation.metrics import ACCURACY_NAMES
 from mv3dmae.models import BaseTask
+from mv3dmae.registry import DATASETS, Count, builds
 
 from .data import build_loader
 from .features import extract_features
@@ -32,13 +34,15 @@ class SVMProbe:
         select_on_test: bool,
         *,
         dataset: dict[str, Any],
-        batch_size: int = 16,
+        batch_size: Count = 16,
         num_workers: int = 0,
         c_values: Sequence[float] = C_VALUES,
         standardize: bool = True,
     ) -> None:
         if not isinstance(c_values, list | tuple) or min(c_values, default=0) <= 0:
             raise InputError(f"c_values must be a list of positive numbers, not {c_values}.")
+        if not builds(dataset, ShapeDataset, DATASETS):
+            raise InputError("linear_svm cuts its own splits: give it a dataset with no wrapper.")
         if select_on_test or (stage == "test" and len(c_values) == 1):
             splits = ["trainval", "test"]
         else:

@@ -1,216 +1,203 @@
 """Catch a mistyped key, type name or number before anything is built."""
 
-import inspect
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import mmengine.runner
+import torch
 from mmengine.registry import Registry
+from mmengine.utils import import_modules_from_strings
+from mmengine.utils.dl_utils import set_multi_processing
 
 from mv3dmae import registry
 from mv3dmae.errors import InputError, UnknownTypeError, check_choice, suggest
-from mv3dmae.scene_support import PREFIX, mmdet3d_registry
+from mv3dmae.libraries import SCOPE
+from mv3dmae.models import BaseTask
+from mv3dmae.models.tasks.encoder_task import EncoderTask
 
 from .agreement_probe import AgreementProbe
-from .environment import LAUNCHER_VARIABLES
+from .config import RUNNER_KEYS
+from .environment import LAUNCHER_VARIABLES, init_distributed
+from .optim import LayerDecayConstructor
+from .signatures import check_names, check_number, parameters_of
 from .svm_probe import SVMProbe
 from .voting_probe import VotingProbe
 
-LOADER_KEYS = (
-    *("dataset", "batch_size", "sampler", "collate_fn", "drop_last"),
-    *("num_workers", "persistent_workers", "pin_memory", "prefetch_factor"),
+
+class Built(NamedTuple):
+    """What the dictionaries under a key build.
+
+    Attributes:
+        source: A registry, or the one class or function that gets their keys.
+        default: The type, if they name none.
+        taken: Keys that mmengine takes out first.
+    """
+
+    source: Any = None
+    default: str | None = None
+    taken: tuple[str, ...] = ()
+
+
+LOADER = Built(
+    torch.utils.data.DataLoader, taken=("num_batch_per_epoch", "disable_subprocess_warning")
 )
-# What the dictionary, or each dictionary in the list, under a key may hold: a type from a
-# registry with that type's arguments, the arguments of a class, or just the listed keys.
-SECTIONS: dict[str, Any] = {
-    "model": registry.MODELS,
-    "dataset": registry.DATASETS,
-    "pipeline": registry.TRANSFORMS,
-    "train_dataloader": LOADER_KEYS,
-    "val_dataloader": LOADER_KEYS,
-    "test_dataloader": LOADER_KEYS,
-    "sampler": ("type", "shuffle"),
-    "collate_fn": ("type",),
-    "train_cfg": registry.LOOPS,
-    "val_cfg": registry.LOOPS,
-    "test_cfg": registry.LOOPS,
-    "linear_svm": SVMProbe,
-    "voting": VotingProbe,
-    "teacher_agreement": AgreementProbe,
-    "augment": registry.TRANSFORMS,
-    "val_evaluator": registry.METRICS,
-    "test_evaluator": registry.METRICS,
-    "optim_wrapper": (
-        *("type", "optimizer", "constructor", "paramwise_cfg", "clip_grad", "accumulative_counts"),
+HOOK = Built(registry.HOOKS, taken=("priority",))
+SECTIONS = {
+    **dict.fromkeys(("model", "data_preprocessor"), Built(registry.MODELS)),
+    **dict.fromkeys(("train_dataloader", "val_dataloader", "test_dataloader"), LOADER),
+    **dict.fromkeys(("dataset", "datasets"), Built(registry.DATASETS)),
+    **dict.fromkeys(("pipeline", "augment"), Built(registry.TRANSFORMS)),
+    **dict.fromkeys(("sampler", "batch_sampler"), Built(registry.DATA_SAMPLERS)),
+    **dict.fromkeys(("collate_fn", "worker_init_fn"), Built(registry.FUNCTIONS)),
+    "train_cfg": Built(registry.LOOPS, "TrainLoop", ("by_epoch",)),
+    "val_cfg": Built(registry.LOOPS, "ValLoop"),
+    "test_cfg": Built(registry.LOOPS, "TestLoop"),
+    "linear_svm": Built(SVMProbe),
+    "voting": Built(VotingProbe),
+    "teacher_agreement": Built(AgreementProbe),
+    **dict.fromkeys(("val_evaluator", "test_evaluator"), Built(registry.METRICS)),
+    "optim_wrapper": Built(
+        registry.OPTIM_WRAPPERS, "OptimWrapper", ("constructor", "paramwise_cfg")
     ),
-    "optimizer": registry.OPTIMIZERS,
-    "clip_grad": ("type", "max_norm", "norm_type", "clip_value"),
-    "param_scheduler": registry.PARAM_SCHEDULERS,
-    "auto_scale_lr": ("enable", "base_batch_size"),
-    "default_hooks": (
-        *("runtime_info", "timer", "sampler_seed", "logger", "param_scheduler", "checkpoint"),
-        *("throughput", "pictures", "teacher_photos"),
-    ),
-    "custom_hooks": registry.HOOKS,
-    "custom_imports": ("imports", "allow_failed_imports"),
+    "optimizer": Built(registry.OPTIMIZERS),
+    "clip_grad": Built(torch.nn.utils.clip_grad_norm_, taken=("type", "clip_value")),
+    "param_scheduler": Built(registry.PARAM_SCHEDULERS, taken=("convert_to_iter_based",)),
+    "custom_hooks": HOOK,
+    "custom_imports": Built(import_modules_from_strings),
+    "timm_args": Built(),
+    "init_cfg": Built(registry.WEIGHT_INITIALIZERS, taken=("override",)),
+    "mp_cfg": Built(set_multi_processing),
+    "dist_cfg": Built(init_distributed),
+    "randomness": Built(mmengine.runner.Runner.set_randomness),
+    "visualizer": Built(registry.VISUALIZERS, "Visualizer"),
+    "vis_backends": Built(registry.VISBACKENDS),
+    "log_processor": Built(registry.LOG_PROCESSORS, "LogProcessor"),
+}
+# mmengine reads these as plain dictionaries, so only a near miss of one of its keys is an error.
+READ_BY_KEY = {
     "env_cfg": ("cudnn_benchmark", "mp_cfg", "dist_cfg", "resource_limit"),
-    "mp_cfg": ("mp_start_method", "opencv_num_threads"),
-    "dist_cfg": ("backend", "timeout"),
-    "randomness": ("seed", "deterministic"),
-    "visualizer": registry.VISUALIZERS,
-    "vis_backends": registry.VISBACKENDS,
-    "log_processor": mmengine.runner.LogProcessor,
+    "auto_scale_lr": ("enable", "base_batch_size"),
+    "paramwise_cfg": (*LayerDecayConstructor.OPTIONS, "custom_keys"),
 }
-TOP_LEVEL_KEYS = (
-    *("model", "train_dataloader", "val_dataloader", "test_dataloader"),
-    *("train_cfg", "val_cfg", "test_cfg", "val_evaluator", "test_evaluator"),
-    *("optim_wrapper", "param_scheduler", "auto_scale_lr", "default_hooks", "custom_hooks"),
-    *("custom_imports", "env_cfg", "randomness", "visualizer", "log_processor", "log_level"),
-    *("default_scope", "work_dir", "experiment_name", "load_from", "resume", "launcher"),
-    *("precision", "select_on_test", "sync_bn", "activation_checkpointing"),
-    *("find_unused_parameters", "allow_model_changes", "teacher", "compile"),
-    *("final_fit", "allow_fewer_points"),
-)
-# Keys that mmengine takes out before it calls the constructor.
-HANDLED_BY_RUNNER = {
-    "hook": ("priority",),
-    "loop": ("by_epoch",),
-    "parameter scheduler": ("convert_to_iter_based",),
-}
-# The least value of keys that count something, wherever they stand.
-LEAST_COUNTS = {
-    **dict.fromkeys(("batch_size", "accumulative_counts", "max_epochs", "val_interval"), 1),
-    **dict.fromkeys(("num_points", "mesh_points", "per_class", "votes"), 1),
-    **dict.fromkeys(("image_size", "patch_size", "embed_dims", "window_size", "size"), 1),
-    **dict.fromkeys(("interval", "base_batch_size", "neighbours", "overlap"), 1),
-    **dict.fromkeys(("num_centres", "num_queries", "points_per_sample"), 1),
-    **dict.fromkeys(
-        ("min_per_class", "num_workers", "missing_views", "depth", "added_depth", "seed"), 0
-    ),
-}
-NUMBERS = ("lr", "weight_decay", "minutes", "mask_ratio", "loss_weight", "crop", "val_fraction")
 
 
 def validate_config(config: Mapping[str, Any]) -> None:
     """Raise an `InputError` that suggests the nearest name for the first unknown one."""
-    _check_teacher(config.get("model") and dict(config["model"]).get("teacher"))
-    if "teacher" in config.get("model", ()) and "backbone" not in config["model"]:
-        raise InputError("The teacher needs a task with a ViT trunk.")
-    _check(config, "", TOP_LEVEL_KEYS)
+    scope = config.get("default_scope") or SCOPE
+    check_names(config, RUNNER_KEYS, "", closed=False)
     if not config.get("model"):
         raise InputError("The config has no model.")
     check_choice("launcher", config.get("launcher", "none"), ("none", *LAUNCHER_VARIABLES))
-    _check_optim_wrapper(config.get("optim_wrapper") or {})
-    for stage in ("train", "val", "test"):
-        loader = config.get(f"{stage}_dataloader") or {}
-        # These keys are accepted where they describe what the loaders do anyway.
-        for key, only in (("sampler", "DefaultSampler"), ("collate_fn", "pseudo_collate")):
-            check_choice(key, (loader.get(key) or {}).get("type", only), [only])
-        if loader.get("drop_last", stage == "train") != (stage == "train"):
-            raise InputError("drop_last is always on for training, and off for evaluation.")
+    if config.get("runner_type", "Runner") != "Runner" or config.get("strategy"):
+        raise InputError(
+            "runner_type and strategy choose another runner. Build that one from Python; "
+            "this package's parts work in it."
+        )
+    _check_teacher(config["model"], scope)
+    _check_inside({key: config[key] for key in config.keys() & RUNNER_KEYS}, "", scope)
+    hooks = config.get("default_hooks") or {}
+    for name, hook in hooks.items():
+        if hook and "type" not in hook:
+            raise InputError(
+                f"default_hooks.{name} has no type. {suggest(name, hooks.keys() - {name})}"
+            )
+        _check(hook, f"default_hooks.{name}.", HOOK, scope)
+    if name := (config.get("optim_wrapper") or {}).get("constructor"):
+        _resolve({"type": name}, registry.OPTIM_WRAPPER_CONSTRUCTORS, "optim_wrapper.", scope)
 
 
 def validate_foreign(config: Any, where: Registry, name: str) -> None:
-    """Check that a config from someone else's file names only types registered in `where`."""
+    """Check that a config from someone else's file names only types registered in `where`.
+
+    mmengine would import any dotted name or scope, and its own models include some that load files.
+    """
     if not isinstance(config, Mapping):
         raise InputError(f"{name} is not a config.")
-    _check(config, f"{name}.", where, foreign=True)
+    _require_registered(config, where, name)
+    _check(config, f"{name}.", Built(where), SCOPE)
 
 
-def _check(node: Any, path: str, rule: Any, *, foreign: bool = False) -> None:
+def _require_registered(node: Any, where: Registry, path: str) -> None:
+    if isinstance(node, Mapping):
+        where.import_from_location()
+        name = str(node.get("type")).removeprefix(f"{SCOPE}.")
+        if node.get("_scope_") not in (None, SCOPE):
+            raise InputError(
+                f"{path} is from another library, which a stored model may not import."
+            )
+        if "type" in node and name not in where.module_dict:
+            raise UnknownTypeError(
+                f"Unknown type '{name}' at {path}. {suggest(name, where.module_dict)}"
+            )
+    is_list = isinstance(node, list | tuple)
+    for key, value in (
+        enumerate(node) if is_list else node.items() if isinstance(node, Mapping) else ()
+    ):
+        _require_registered(value, where, f"{path}.{key}")
+
+
+def _check(node: Any, path: str, built: Built, scope: str) -> None:
     if isinstance(node, list | tuple):
         for i, item in enumerate(node):
-            _check(item, f"{path}{i}.", rule, foreign=foreign)
-    if not isinstance(node, Mapping) or rule is None:
+            _check(item, f"{path}{i}.", built, scope)
+    if not isinstance(node, Mapping) or built.source is None:
         return
-    if isinstance(rule, Registry):
-        # A loop's type follows from its key, as in `TrainLoop` for `train_cfg`.
-        default = f"{path.partition('_')[0].title()}Loop" if rule is registry.LOOPS else None
-        if not (name := node.get("type", default)):
-            raise InputError(f"{path[:-1]} needs a 'type'; it has {', '.join(map(str, node))}.")
-        keys: Any = default_arguments(_resolve(name, rule, path, foreign))
-        if keys is not None:
-            keys = {*keys, "type", *HANDLED_BY_RUNNER.get(rule.name, ())}
-    else:
-        keys = default_arguments(rule) if inspect.isclass(rule) else rule
-    if keys is not None:
-        _check_names(node, keys, f"config key {path}")
+    factory, taken = built.source, ["_scope_", *built.taken]
+    scope = node.get("_scope_") or scope
+    if isinstance(factory, Registry):
+        if factory in (registry.METRICS, registry.PARAM_SCHEDULERS) and _is_collection(node):
+            return
+        factory = _resolve({"type": built.default, **node}, factory, path, scope)
+        taken.append("type")
+    parameters, takes_any = parameters_of(factory)
+    check_names(node, [*parameters, *taken], path, closed=not takes_any)
+    ours = factory.__module__.startswith(f"{SCOPE}.")
+    for key in node.keys() & parameters.keys():
+        check_number(node[key], parameters[key], f"{path}{key}", ours=ours)
+    if built.source is not registry.MODELS:
+        _check_inside(node, path, scope)
+    elif ours:  # Another library's model may build what it holds in any way.
+        for key, value in node.items():
+            _check(value, f"{path}{key}.", SECTIONS.get(key, built), SCOPE)
+
+
+def _check_inside(node: Mapping[str, Any], path: str, scope: str) -> None:
     for key, value in node.items():
-        _check_number(key, value, path)
-        if path == "default_hooks.":
-            inner = registry.HOOKS
-        elif foreign or (rule is registry.MODELS and key != "dataset"):
-            inner = rule
-        else:
-            inner = SECTIONS.get(key)
-        _check(value, f"{path}{key}.", inner, foreign=foreign)
+        if key in SECTIONS:
+            _check(value, f"{path}{key}.", SECTIONS[key], scope)
+        elif key in READ_BY_KEY and value:
+            check_names(value, READ_BY_KEY[key], f"{path}{key}.", closed=False)
+            _check_inside(value, f"{path}{key}.", scope)
 
 
-def _check_number(key: str, value: Any, path: str) -> None:
-    if value is None or isinstance(value, list | tuple):
+def _is_collection(node: Mapping[str, Any]) -> bool:
+    """Recognise an evaluator's `metrics`, and schedulers by the name of their optimiser."""
+    by_name = "type" not in node and all(isinstance(v, Mapping | list) for v in node.values())
+    return "metrics" in node or by_name
+
+
+def _resolve(node: Mapping[str, Any], where: Registry, path: str, scope: str) -> Any:
+    if not node["type"]:
+        keys = ", ".join(str(key) for key in node if key != "type")
+        raise InputError(f"{path[:-1]} needs a 'type'; it has {keys}.")
+    if (factory := registry.type_of(node, where, scope)) is not None:
+        return factory
+    prefix, dot, _ = str(node["type"]).rpartition(".")
+    level = registry.registry_in(prefix or scope, where)
+    names = [prefix + dot + name for name in {*level.module_dict, *where.root.module_dict}]
+    raise UnknownTypeError(
+        f"Unknown type '{node['type']}' at {path[:-1]}. {suggest(node['type'], names)}"
+    )
+
+
+def _check_teacher(model: Any, scope: str) -> None:
+    if not isinstance(model, Mapping) or not (teacher := model.get("teacher")):
         return
-    if key in LEAST_COUNTS and not (isinstance(value, int) and value >= LEAST_COUNTS[key]):
-        raise InputError(f"{path}{key} must be a whole number from {LEAST_COUNTS[key]}: {value!r}.")
-    if key in NUMBERS and not (isinstance(value, int | float) and value >= 0):
-        raise InputError(f"{path}{key} must be a number from 0: {value!r}.")
-
-
-def _check_names(names: Collection[Any], valid: Collection[str], what: str) -> None:
-    for name in names:
-        if name not in valid:
-            raise InputError(f"Unknown {what}{name}. {suggest(name, valid)}")
-
-
-def _resolve(name: Any, where: Registry, path: str, foreign: bool = False) -> Any:
-    """Look a type up by its plain name; mmengine would import any dotted one."""
-    if callable(name) and not foreign:
-        return name
-    types: dict[str, Any] = {}
-    if isinstance(name, str) and name.startswith(PREFIX) and not foreign:
-        types = {PREFIX + key: kind for key, kind in mmdet3d_registry(where).module_dict.items()}
-    # mmengine's own models include wrappers that load files, which a stranger must not reach.
-    for level in (where,) if foreign else (where.root, where):
-        level.import_from_location()
-        types |= level.module_dict
-    if not isinstance(name, str) or name not in types:
-        raise UnknownTypeError(f"Unknown type '{name}' at {path[:-1]}. {suggest(name, types)}")
-    return types[name]
-
-
-def default_arguments(factory: Any) -> dict[str, Any] | None:
-    """Map the keywords that a class takes, its bases' too if it passes some on, to defaults.
-
-    Returns None if it takes any keyword.
-    """
-    found: dict[str, Any] = {}
-    lineage = factory.__mro__[:-1] if inspect.isclass(factory) else ()
-    constructors = [vars(owner)["__init__"] for owner in lineage if "__init__" in vars(owner)]
-    for function in constructors or [factory]:
-        parameters = inspect.signature(function).parameters.values()
-        for p in parameters:
-            if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL) and p.name != "self":
-                found.setdefault(p.name, None if p.default is p.empty else p.default)
-        if all(p.kind != p.VAR_KEYWORD for p in parameters):
-            return found
-    return None
-
-
-def _check_optim_wrapper(config: Mapping[str, Any]) -> None:
-    if config.get("type") == "AmpOptimWrapper":
-        raise InputError("Mixed precision is set by --precision; remove AmpOptimWrapper.")
-    _resolve(config.get("type", "OptimWrapper"), registry.OPTIM_WRAPPERS, "optim_wrapper.")
-    name = config.get("constructor", "DefaultOptimWrapperConstructor")
-    constructor = _resolve(name, registry.OPTIM_WRAPPER_CONSTRUCTORS, "optim_wrapper.constructor.")
-    if options := getattr(constructor, "OPTIONS", None):
-        keys = config.get("paramwise_cfg") or {}
-        _check_names(keys, options, "config key optim_wrapper.paramwise_cfg.")
-
-
-def _check_teacher(config: Any) -> None:
-    if config is None:
+    if not registry.builds(model, BaseTask, registry.MODELS, scope):
         return
-    has_photos = isinstance(config, Mapping) and isinstance(config.get("dataset"), Mapping)
-    if not has_photos or not config.get("batch_size"):
+    if not registry.builds(model, EncoderTask, registry.MODELS, scope):
+        raise InputError("The teacher needs a task with a ViT trunk.")
+    if not (isinstance(teacher.get("dataset"), Mapping) and teacher.get("batch_size")):
         raise InputError(
             "teacher needs dataset=dict(type='PhotoFolder', data_root=...) and a batch_size; "
             "teacher=None turns it off."

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from mv3dmae.datasets import InputPipeline, Voxelize
+from mv3dmae.datasets import InputPipeline, ShapeDataset, Voxelize
 from mv3dmae.errors import InputError
 from mv3dmae.evaluation.metrics import ACCURACY_NAMES, accuracies
 from mv3dmae.models import BaseTask, Classifier
+from mv3dmae.registry import DATASETS, Count, builds
 
-from .data import build_loader, eval_batches
+from .batches import eval_batches
+from .data import build_loader
 from .features import extract_features
 
 
@@ -28,12 +30,16 @@ class VotingProbe:
         model: BaseTask,
         dataloader: dict[str, Any],
         *,
-        votes: int = 10,
+        votes: Count = 10,
         augment: Sequence[dict[str, Any]] = ({"type": "RandomStretch", "low": 0.8, "high": 1.25},),
     ) -> None:
         if not isinstance(model, Classifier):
             raise InputError("Voting needs a Classifier.")
         dataset = dict(dataloader["dataset"])
+        if not builds(dataset, ShapeDataset, DATASETS):
+            raise InputError(
+                "Voting adds to the pipeline of a data set of shapes, with no wrapper."
+            )
         steps = list(dataset.get("pipeline", ()))
         # Points are augmented before they become voxels.
         built = InputPipeline(steps).transforms

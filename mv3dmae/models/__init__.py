@@ -1,9 +1,9 @@
 """Registered models and their parts."""
 
-from .backbones import DETREncoder, VisionTransformer
+from .backbones import DETREncoder, TimmTransformer, VisionTransformer
 from .heads import ClassificationHead, DETRHead, PartHead, PointDecoder
 from .interfaces import Backbone, Head, Neck, PointHead, Renderer, Tokenizer
-from .losses import ChamferLoss, MaskedMSELoss, SetPredictionLoss
+from .losses import ChamferLoss, CrossEntropyLoss, MaskedMSELoss, SetPredictionLoss
 from .necks import (
     BackProjection,
     MAEDecoder,
@@ -13,6 +13,7 @@ from .necks import (
     TransitionUp,
     ViewReadout,
 )
+from .point_backbone import PointBackbone
 from .renderers import DepthRenderer, SplatRenderer
 from .tasks import (
     BaseTask,
@@ -35,6 +36,7 @@ __all__ = [
     "ChamferLoss",
     "ClassificationHead",
     "Classifier",
+    "CrossEntropyLoss",
     "DETREncoder",
     "DETRHead",
     "DepthRenderer",
@@ -50,6 +52,7 @@ __all__ = [
     "PartHead",
     "PatchReadout",
     "PointAutoencoder",
+    "PointBackbone",
     "PointDecoder",
     "PointHead",
     "PointNetEncoder",
@@ -61,6 +64,7 @@ __all__ = [
     "SetPredictionLoss",
     "SplatRenderer",
     "TeacherLoss",
+    "TimmTransformer",
     "Tokenizer",
     "TransitionUp",
     "ViewReadout",

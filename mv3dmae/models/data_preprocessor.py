@@ -6,8 +6,10 @@ import torch
 from mmengine.model import BaseDataPreprocessor
 
 from mv3dmae.errors import InputError
+from mv3dmae.registry import MODELS
 
 
+@MODELS.register_module()
 class ShapePreprocessor(BaseDataPreprocessor):
     """Stack clouds into `inputs["points"]` (B, N, C), or grids into `inputs["voxels"]`.
 
@@ -16,19 +18,23 @@ class ShapePreprocessor(BaseDataPreprocessor):
     """
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
-        inputs = dict(data["inputs"])
-        key = "voxels" if "voxels" in inputs else "points"
-        clouds = inputs[key]
-        counts = [len(cloud) for cloud in clouds]
-        if min(counts) < max(counts):
-            if key == "voxels":
-                raise InputError(f"The grids differ in size, from {min(counts)} to {max(counts)}.")
-            clouds = [cloud[torch.arange(max(counts)) % len(cloud)] for cloud in clouds]
-            inputs["counts"] = counts
-        inputs[key] = to_device(torch.stack(list(clouds)), self.device)
-        if "photos" in inputs:
-            inputs["photos"] = to_device(inputs["photos"], self.device)
+        inputs = stack_inputs(data["inputs"], self.device)
         return {"inputs": inputs, "data_samples": data.get("data_samples")}
+
+
+def stack_inputs(inputs: dict[str, Any], device: torch.device) -> dict[str, Any]:
+    """Do the work of `ShapePreprocessor` on a batch's inputs."""
+    inputs = dict(inputs)
+    key = "voxels" if "voxels" in inputs else "points"
+    clouds = inputs[key]
+    counts = [len(cloud) for cloud in clouds]
+    if min(counts) < max(counts):
+        if key == "voxels":
+            raise InputError(f"The grids differ in size, from {min(counts)} to {max(counts)}.")
+        clouds = [cloud[torch.arange(max(counts)) % len(cloud)] for cloud in clouds]
+        inputs["counts"] = counts
+    inputs[key] = to_device(torch.stack(list(clouds)), device)
+    return inputs
 
 
 def unpadded(inputs: dict[str, Any]) -> list[torch.Tensor]:

@@ -8,21 +8,23 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
+from mmengine.model import BaseModule
 from torch import Tensor, nn
 
 from mv3dmae.errors import InputError
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, type_of
 from mv3dmae.structures import InputSpec, Tokens
 
 Inputs = dict[str, Any]
 # The config of a registered part, or a built one to share.
 PartConfig = dict[str, Any] | nn.Module
+InitConfig = dict[str, Any] | list[dict[str, Any]] | None
 LAYERS_FROM_2D = {"patch_embed", "pos_embed"}
 TOKENIZER_SIZES = ("num_views", "num_levels")
 
 
-class Part(nn.Module):
-    """Any part of a task.
+class Part(BaseModule):
+    """Any part of a task. Its `init_cfg` applies after the 2D weights are loaded.
 
     Attributes:
         new_layers: Names of the layers that take no 2D weights.
@@ -98,10 +100,12 @@ class Backbone(Part):
     Attributes:
         embed_dims, out_dims: The width of the tokens that it takes and gives.
         early_exit: The 2D weights may have more blocks than it does.
+        frozen_stages: From 0, the tokenizer's 2D layers and this many blocks do not train.
     """
 
     embed_dims: int
     early_exit: bool = False
+    frozen_stages: int = -1
 
     @cached_property
     def out_dims(self) -> int:
@@ -176,7 +180,7 @@ def build_part(config: PartConfig, contract: type[Contract], **sizes: Any) -> Co
     """Build a registered part, passing those of `sizes` that its signature names."""
     if isinstance(config, nn.Module):
         return _conform(config, contract)
-    kind = MODELS.get(config["type"]) if isinstance(config["type"], str) else config["type"]
+    kind = type_of(config, MODELS)
     parameters = inspect.signature(kind).parameters if kind else {}
     required = {name for name, p in parameters.items() if p.default is p.empty}
     if required.intersection(TOKENIZER_SIZES) - {*sizes, *config}:

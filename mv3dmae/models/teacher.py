@@ -10,9 +10,10 @@ from torch import Tensor, nn
 
 from mv3dmae.errors import InputError
 from mv3dmae.fileio.photos import PHOTO_SIZE
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, Count
 from mv3dmae.structures import Tokens
 
+from .architectures import read_architecture
 from .backbones import VisionTransformer
 from .images import IMAGENET_MEAN, IMAGENET_STD
 from .interfaces import WeightedLoss
@@ -26,11 +27,11 @@ class PhotoTokenizer(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, embed_dims: int, patch_size: int) -> None:
+    def __init__(self, embed_dims: int, patch_size: int, pixels: tuple[Any, Any]) -> None:
         super().__init__()
         self.patch_embed = nn.Conv2d(3, embed_dims, patch_size, stride=patch_size)
         self.pos_embed = nn.Parameter(torch.zeros(1, (PHOTO_SIZE // patch_size) ** 2, embed_dims))
-        for name, values in (("mean", IMAGENET_MEAN), ("std", IMAGENET_STD)):
+        for name, values in zip(("mean", "std"), pixels, strict=True):
             self.register_buffer(name, torch.tensor(values).view(3, 1, 1), persistent=False)
 
     def forward(self, images: Tensor) -> Tokens:
@@ -49,16 +50,21 @@ class Teacher(nn.Module):
 
     def __init__(self, weights: str, embed_dims: int) -> None:
         super().__init__()
-        state = read_2d_weights(weights)
+        architecture, state = read_architecture(weights), read_2d_weights(weights)
         if not {"imagenet_head.weight", "tokenizer.patch_embed.weight"} <= state.keys():
             raise InputError(f"{weights} has no ImageNet head, so it cannot teach; DeiT has one.")
         classes, width = state["imagenet_head.weight"].shape
         if width != embed_dims:
             raise InputError(f"The teacher {weights} is {width} wide, and the trunk {embed_dims}.")
-        self.tokenizer = PhotoTokenizer(width, state["tokenizer.patch_embed.weight"].shape[-1])
+        if architecture and not architecture.is_plain:
+            raise InputError(f"{weights} is not a plain ViT, so it cannot teach; DeiT is one.")
+        pixels = architecture.pixels if architecture else (IMAGENET_MEAN, IMAGENET_STD)
+        patch_size = state["tokenizer.patch_embed.weight"].shape[-1]
+        self.tokenizer = PhotoTokenizer(width, patch_size, pixels)
         self.backbone = VisionTransformer(
             embed_dims=width,
             depth=sum(key.endswith("norm1.weight") for key in state),
+            num_heads=architecture.outline.blocks[0].attn.num_heads if architecture else None,
             layer_scale=any(key.endswith("ls1.gamma") for key in state),
         )
         self.imagenet_head = nn.Linear(width, classes)
@@ -96,9 +102,9 @@ class TeacherLoss(WeightedLoss):
     def __init__(
         self,
         *,
-        embed_dims: int,
+        embed_dims: Count,
         dataset: dict[str, Any],
-        batch_size: int,
+        batch_size: Count,
         weights: str | None = None,
         loss_weight: float = 0.1,
         hard_labels: bool = False,

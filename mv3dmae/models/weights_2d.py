@@ -1,25 +1,36 @@
-"""The one loader for 2D weights: MAE, DeiT and DINOv2, in timm's or transformers' names."""
+"""The one loader for 2D weights, in timm's or transformers' names."""
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import torch
-from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from mv3dmae.errors import InputError, first_line
 from mv3dmae.fileio.tensors import read_tensors
 
+from .hub import weights_file
 from .state import State, load_exactly, new_layer_prefixes, part_of
 
-WEIGHTS_FILE = "model.safetensors"
 BLOCKS = "backbone.blocks."
-# Applied in order. The first group takes transformers' names to timm's, the second timm's to ours.
-RENAMES = (
-    (r"^(vit|dinov2)\.", ""),
+# Applied in order, these take transformers' names to timm's.
+TO_TIMM = (
+    (r"^(vit|dinov2|dinov2_with_registers|vision_model)\.", ""),
+    (r"^embeddings\.register_tokens", "reg_token"),
+    (r"^embeddings\.class_embedding", "cls_token"),
+    (r"^embeddings\.patch_embedding\.", "patch_embed.proj."),
+    (r"^embeddings\.position_embedding\.weight", "pos_embed"),
+    (r"^pre_layrnorm\.", "norm_pre."),  # As CLIP spells it.
+    (r"^post_layernorm\.", "norm."),
+    (r"^encoder\.layers\.", "blocks."),
+    (r"layer_norm(\d)", r"norm\1"),
+    (r"self_attn\.out_proj", "attn.proj"),
+    (r"self_attn\.q_proj", "attn.query"),
+    (r"self_attn\.k_proj", "attn.key"),
+    (r"self_attn\.v_proj", "attn.value"),
     (r"^decoder\.(decoder_layers|(decoder_)?encoder\.layer)\.", "decoder_blocks."),
     (r"^decoder\.", ""),
     (r"^embeddings\.position_embeddings", "pos_embed"),
@@ -35,7 +46,8 @@ RENAMES = (
     (r"intermediate\.dense", "mlp.fc1"),
     (r"output\.dense", "mlp.fc2"),
     (r"layer_scale(\d)\.lambda1", r"ls\1.gamma"),
-    #
+)
+TO_OURS = (
     (r"^patch_embed\.proj\.", "tokenizer.patch_embed."),
     (r"^pos_embed$", "tokenizer.pos_embed"),
     (r"^(cls_token$|blocks\.|norm\.)", r"backbone.\1"),
@@ -48,7 +60,12 @@ OPTIONAL_PARTS = ("tokenizer", "decoder", "imagenet_head")
 
 
 def load_2d_weights(
-    model: nn.Module, source: str, *, skip_parts: Collection[str] = (), early_exit: bool = False
+    model: nn.Module,
+    source: str,
+    *,
+    skip_parts: Collection[str] = (),
+    early_exit: bool = False,
+    read: Callable[[str], State] | None = None,
 ) -> None:
     """Fill a task's tokenizer, trunk and decoder from a 2D checkpoint.
 
@@ -60,6 +77,7 @@ def load_2d_weights(
         source: A Hugging Face Hub name, or a local file or folder.
         skip_parts: Top-level parts that get their weights elsewhere.
         early_exit: Leave out the blocks that the trunk lacks.
+        read: Reads the source under the model's names; by default as for a plain ViT.
     """
     new = new_layer_prefixes(model)
     wanted = {
@@ -70,45 +88,43 @@ def load_2d_weights(
     if not wanted:
         return
     unused = {*skip_parts, *OPTIONAL_PARTS} - {part_of(key) for key in wanted}
-    weights = {k: v for k, v in read_2d_weights(source).items() if part_of(k) not in unused}
+    given = (read or read_2d_weights)(source)
+    weights = {k: v for k, v in given.items() if part_of(k) not in unused}
     if early_exit:
         weights = {k: v for k, v in weights.items() if k in wanted or not k.startswith(BLOCKS)}
     load_exactly(model, wanted, weights, source)
 
 
-def read_2d_weights(source: str) -> State:
-    """Read a 2D checkpoint under this package's parameter names."""
-    weights = {}
-    for key, value in _read_file(_locate(source)).items():
-        for pattern, replacement in RENAMES:
-            key = re.sub(pattern, replacement, key)
-        weights[key] = value.float()
+def read_timm_weights(source: str) -> State:
+    """Read a 2D checkpoint under timm's parameter names."""
+    weights = _renamed(_read_file(weights_file(source)), TO_TIMM)
     for key in [key for key in weights if ".attn.query." in key]:
         trio = [key.replace("query", role) for role in ("query", "key", "value")]
         if all(name in weights for name in trio):
             weights[key.replace("query", "qkv")] = torch.cat([weights.pop(name) for name in trio])
+    for key in weights.keys() & {"cls_token", "pos_embed"}:  # CLIP's lack the leading axes.
+        weights[key] = weights[key].reshape(1, -1, weights[key].shape[-1])
+    return {key: value.float() for key, value in weights.items()}
+
+
+def _renamed(weights: State, rules: tuple[tuple[str, str], ...]) -> State:
+    renamed = {}
+    for key, value in weights.items():
+        for pattern, replacement in rules:
+            key = re.sub(pattern, replacement, key)
+        renamed[key] = value
+    return renamed
+
+
+def read_2d_weights(source: str) -> State:
+    """Read a plain ViT's checkpoint under this package's parameter names."""
+    weights = _renamed(read_timm_weights(source), TO_OURS)
     # The class token's position is a constant, so it is folded into the token.
     if (row := _take_class_row(weights, "tokenizer.pos_embed")) is not None:
         weights["backbone.cls_token"] = weights.get("backbone.cls_token", 0) + row
     if (row := _take_class_row(weights, "decoder.pos_embed")) is not None:
         weights["decoder.cls_pos"] = row
     return weights
-
-
-def _locate(source: str) -> Path:
-    path = Path(source).expanduser()
-    if path.exists():
-        return path / WEIGHTS_FILE if path.is_dir() else path
-    looks_like_file = path.suffix in (".pth", ".pt", ".bin", ".safetensors")
-    if looks_like_file or not re.fullmatch(r"\w[\w.-]*/[\w.-]+", source):
-        raise InputError(f"{source}: no such file, and not a Hub name like facebook/vit-mae-base.")
-    try:
-        return Path(hf_hub_download(source, WEIGHTS_FILE))
-    except Exception as error:
-        raise InputError(
-            f"Cannot fetch {WEIGHTS_FILE} of '{source}' from the Hugging Face Hub "
-            f"({first_line(error)}). Without a network, set model.pretrained to a local copy."
-        ) from error
 
 
 def _read_file(path: Path) -> State:

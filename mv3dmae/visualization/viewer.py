@@ -20,7 +20,8 @@ def show_layers(layers: Mapping[str, Layer], name: str, seconds: float) -> None:
         import open3d as o3d
     except (ImportError, OSError) as error:
         raise InputError(
-            f"The window needs Open3D ({first_line(error)}). {WITHOUT_A_WINDOW}"
+            f"The window needs Open3D ({first_line(error)}); in the checkout, run: "
+            f'pip install ".[viewer]". {WITHOUT_A_WINDOW}'
         ) from error
     vectors = o3d.utility.Vector3dVector
     window = o3d.visualization.Visualizer()

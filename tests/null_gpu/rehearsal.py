@@ -11,7 +11,7 @@ import torch.distributed as dist
 from torch._inductor.async_compile import AsyncCompile
 from torch.distributed.run import parse_args
 
-from mv3dmae.engine import data, step_figures
+from mv3dmae.engine import batches, step_losses
 from mv3dmae.evaluation import metrics
 from mv3dmae.ops import kernel_checks
 
@@ -28,7 +28,7 @@ def ignore_values():
         return torch.zeros_like(copy) if tensor.is_cuda and tensor.dtype != torch.uint8 else copy
 
     torch.Tensor.cpu = zeros_to_host
-    step_figures.math = SimpleNamespace(isfinite=lambda _: True)
+    step_losses.math = SimpleNamespace(isfinite=lambda _: True)
     kernel_checks.report_mismatch = lambda kernel: None
 
 
@@ -43,7 +43,7 @@ def play_first_rank(ranks):
     """Let the real DDP and NCCL process group start with no peers; this rank takes every sample."""
     os.environ.update(RANK="0", LOCAL_RANK="0", WORLD_SIZE=str(ranks), TORCHELASTIC_RUN_ID="null")
     dist.init_process_group = partial(dist.init_process_group, store=dist.HashStore())
-    data.get_dist_info = lambda: (0, 1)
+    batches.get_dist_info = lambda: (0, 1)
     gather = metrics.all_gather_object
     metrics.all_gather_object = lambda records: gather(records)[:1]
 

@@ -100,7 +100,7 @@ def test_the_stages_hand_over_their_parts():
 
     with pytest.raises(InputError, match="has no backbone, tokenizer"):
         train(CLASSIFIER, {"work_dir": "wrong", "load_from": "swin"})
-    with pytest.raises(InputError, match=r"unexpected: backbone\.added_blocks"):
+    with pytest.raises(InputError, match=r"added_depth=1 \(now 0"):
         train(
             CLASSIFIER, {"work_dir": "wrong", "load_from": "mae", "model.backbone.added_depth": 0}
         )

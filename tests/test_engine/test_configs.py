@@ -22,9 +22,9 @@ from tiny import (
 
 from mv3dmae.catalogue import shipped_configs
 from mv3dmae.engine import Runner, load_config
+from mv3dmae.engine.config import main_datasets
 from mv3dmae.engine.loading import check_stages_match
-from mv3dmae.engine.prepare import fit_head
-from mv3dmae.engine.validation import validate_config
+from mv3dmae.engine.prepare import fit_head, resolve_config
 from mv3dmae.errors import InputError
 from mv3dmae.registry import MODELS
 
@@ -34,7 +34,13 @@ BASE = "mv3dmae_vit-base-p16"
 @pytest.mark.parametrize("name", shipped_configs())
 def test_every_shipped_config_builds(name):
     cfg = load_config(name)
-    validate_config(cfg.to_dict())
+    resolved = resolve_config(cfg)
+    assert resolved.model == cfg.model  # Its trunk is that of its 2D weights.
+    for stage, dataset in main_datasets(cfg).items():  # A stock runner fills in neither.
+        assert "type" in cfg[f"{stage}_cfg"] and dataset.get("split", "train") in (
+            stage,
+            "trainval",
+        )
     fit_head(cfg.model, {"classes": "ab", "parts_per_class": [2, 3]})
     with torch.device("meta"):
         model = MODELS.build(cfg.model)
@@ -142,9 +148,9 @@ def test_each_task_trains_and_tests_on_each_layout(name, layout):
     ],
 )
 def test_a_mistyped_option_suggests_the_nearest_name(option, hint):
-    narrow = "model.backbone.embed_dims=16"
+    narrow = ("model.backbone.embed_dims=16", "model.pretrained=None")
     with pytest.raises(SystemExit, match=f"Did you mean '{hint}'"):
-        command("train", MAE, "--cfg-options", narrow, option)
+        command("train", MAE, "--cfg-options", *narrow, option)
 
 
 @pytest.mark.parametrize(
@@ -158,10 +164,13 @@ def test_a_mistyped_option_suggests_the_nearest_name(option, hint):
         ({"model.backbone.num_heads": 3}, "does not divide"),
         ({"model.head.batch_norm": True, "train_dataloader.batch_size": 1}, "above 1"),
         ({"val_cfg": None}, "--no-validate"),
-        ({"train_cfg.by_epoch": False}, "by epochs only"),
-        ({"optim_wrapper.type": "AmpOptimWrapper"}, "--precision"),
-        ({"custom_hooks": [dict(type="EMAHook")]}, "EMAHook keeps state"),
-        ({"activation_checkpointing": ["head"]}, "has no blocks"),
+        ({"train_cfg.by_epoch": False}, "needs train_cfg.max_iters"),
+        ({"activation_checkpointing": ["heads"]}, "Did you mean 'head'"),
+        ({"train_dataloader.sampler": dict(type="InfiniteSampler")}, "ends no epoch"),
+        ({"val_dataloader.drop_last": True}, "leave samples out"),
+        ({"runner_type": "FlexibleRunner"}, "another runner"),
+        ({"default_hooks.checkpoint.out_dir": "s3://bucket"}, "local or mounted disk"),
+        ({"load_from": "https://example.invalid/a.pth"}, "download it first"),
     ],
 )
 def test_an_unusable_setting_stops_the_run_before_it_saves(options, message):
@@ -187,8 +196,9 @@ def test_keys_that_would_have_no_effect_are_refused():
     base = f"_base_ = '{shipped_configs()[CLASSIFIER]}'\n"
     Path("helper.py").write_text(f"{base}epochs = 3\ntrain_cfg = dict(max_epochs=epochs)\n")
     assert load_config("helper.py").train_cfg.max_epochs == 3
-    command("print-config", "helper.py")
-    for number, line in enumerate(("epochs = 3", "load_form = 'x'", "train_pipeline = []")):
+    Path("hooks.py").write_text(f"{base}my_hooks_setting = 3\n")
+    assert resolve_config(load_config("hooks.py")).my_hooks_setting == 3
+    for number, line in enumerate(("load_form = 'x'", "train_pipeline = []")):
         Path(f"idle{number}.py").write_text(f"{base}{line}\n")
         with pytest.raises(SystemExit, match=line.split()[0]):
             command("print-config", f"idle{number}.py")

@@ -5,9 +5,10 @@ import torch
 from tiny import CLASSIFIER, EMBEDDER, MAE, SHAPES, build, clouds, read_json, runner, train
 
 from mv3dmae.datasets import GeneratedShapes
-from mv3dmae.engine import LayerDecayConstructor, WarmupCosineLR, data
+from mv3dmae.engine import LayerDecayConstructor, WarmupCosineLR, batches
 from mv3dmae.engine.wrapping import recompute_activations
 from mv3dmae.errors import InputError
+from mv3dmae.registry import MODEL_WRAPPERS
 
 LEARNS = {"model.neck.mode": "concat", "model.head.batch_norm": True}
 
@@ -111,9 +112,9 @@ def test_voting_stretches_every_pass_anew_and_averages_the_logits(monkeypatch):
 @pytest.mark.parametrize(("size", "world", "accumulate"), [(50, 2, 1), (50, 3, 2), (5, 2, 3)])
 def test_a_step_holds_the_same_samples_however_it_is_split(size, world, accumulate, monkeypatch):
     def steps(rank, ranks, batch_size, parts):
-        monkeypatch.setattr(data, "get_dist_info", lambda: (rank, ranks))
-        batches = list(data.TrainBatches(size, batch_size, seed=3, accumulate=parts))
-        return [sum(batches[i : i + parts], []) for i in range(0, len(batches), parts)]  # noqa: RUF017
+        monkeypatch.setattr(batches, "get_dist_info", lambda: (rank, ranks))
+        drawn = list(batches.TrainBatches(size, batch_size, seed=3, accumulate=parts))
+        return [sum(drawn[i : i + parts], []) for i in range(0, len(drawn), parts)]  # noqa: RUF017
 
     whole = steps(0, 1, 12, 1)
     shares = [steps(rank, world, 12 // world // accumulate, accumulate) for rank in range(world)]
@@ -144,9 +145,7 @@ def test_batch_norm_is_synchronised_on_gpus(monkeypatch):
     run = runner(CLASSIFIER, {"model.head.batch_norm": True})
     run._distributed = True
     monkeypatch.setattr("mv3dmae.engine.runner.current_device", lambda: torch.device("cuda", 0))
-    monkeypatch.setattr(
-        "mv3dmae.engine.wrapping.MMDistributedDataParallel", lambda module, **_: module
-    )
+    monkeypatch.setattr(MODEL_WRAPPERS, "build", lambda _, default_args: default_args["module"])
     monkeypatch.setattr(run.task, "to", lambda device: run.task)
     assert isinstance(run.wrap_model(None, run.task).head.norm, torch.nn.SyncBatchNorm)
 

@@ -207,7 +207,7 @@ def test_a_resume_may_split_the_batch_by_accumulation():
 def test_a_longer_run_stretches_the_cosine():
     train(CLASSIFIER)
     longer = train(CLASSIFIER, {"train_cfg.max_epochs": 2, "resume": "run"})
-    rates = longer.message_hub.get_scalar("train/base_lr").data[0]
+    rates = longer.message_hub.get_scalar("train/base_lr").data[0][3:]
     assert rates == pytest.approx([5e-4 * (1 + math.cos(math.pi * i / 6)) for i in (3, 4, 5)])
 
 

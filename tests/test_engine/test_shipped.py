@@ -42,9 +42,9 @@ def test_a_shipped_config_takes_a_step(name):
         shipped.stop_workers()
         assert first.feature.isfinite().all() and not first.feature.equal(second.feature)
         return
-    (figures,) = shipped.take_steps(cfg, 1, lambda runner: runner.train_loop.figures)
-    assert 0 < figures["loss"] < math.inf
-    assert ("loss_teacher" in figures) == bool(teacher)
+    (losses,) = shipped.take_steps(cfg, 1, lambda runner: runner.train_loop.losses)
+    assert 0 < losses["loss"] < math.inf
+    assert ("loss_teacher" in losses) == bool(teacher)
 
 
 def test_a_config_stands_only_for_those_of_its_width_workers_and_teacher():

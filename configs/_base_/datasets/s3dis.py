@@ -1,19 +1,12 @@
-load = [
-    dict(type="mmdet3d.LoadPointsFromFile", coord_type="DEPTH", use_dim=6, use_color=True),
-    dict(
-        type="mmdet3d.LoadAnnotations3D", with_bbox_3d=False, with_label_3d=False, with_seg_3d=True
-    ),
-]
-colours = dict(type="mmdet3d.NormalizePointsColor", color_mean=None)
-block = dict(
-    type="mmdet3d.IndoorPatchPointSample",
-    num_points=4096,
-    block_size=1.0,
-    enlarge_size=0.0,
-    min_unique_num=1024,
-    use_normalized_coord=True,
-)
-pack = dict(type="mmdet3d.Pack3DDetInputs", keys=["points", "pts_semantic_mask"])
+_base_ = "mmdet3d::_base_/datasets/s3dis-seg.py"
+
+# mmdet3d's steps serve as they are, but for the paper's blocks. Its loaders and metric do not,
+# since they validate on the test split.
+stock = [dict(step, type=f"mmdet3d.{step.type}", _scope_=None) for step in _base_.train_pipeline]
+_base_.clear()
+load = stock[:2]
+block, colours, pack = stock[3:]
+block.update(enlarge_size=0.0, min_unique_num=1024, ignore_index=None)
 
 rooms = dict(type="S3DIS", data_root="data/s3dis")
 train_dataloader = dict(

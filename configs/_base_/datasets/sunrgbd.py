@@ -1,16 +1,13 @@
-load = dict(type="mmdet3d.LoadPointsFromFile", coord_type="DEPTH", use_dim=3)
-boxes = dict(type="mmdet3d.LoadAnnotations3D")
-augment = [
-    dict(type="mmdet3d.RandomFlip3D", sync_2d=False, flip_ratio_bev_horizontal=0.5),
-    dict(
-        type="mmdet3d.GlobalRotScaleTrans",
-        rot_range=[-0.523599, 0.523599],
-        scale_ratio_range=[0.85, 1.15],
-    ),
-    dict(type="RandomCuboid"),
-    dict(type="mmdet3d.PointSample", num_points=20000),
-]
-pack = dict(type="mmdet3d.Pack3DDetInputs", keys=["points", "gt_bboxes_3d", "gt_labels_3d"])
+_base_ = "mmdet3d::_base_/datasets/sunrgbd-3d.py"
+
+# mmdet3d's steps serve, without the height channel and with 3DETR's cuboids. Its loaders and metric
+# do not, since they validate on the test split.
+stock = [dict(step, type=f"mmdet3d.{step.type}", _scope_=None) for step in _base_.train_pipeline]
+_base_.clear()
+load, boxes, flip, turn, sample, pack = stock
+load.update(use_dim=3, shift_height=False)
+turn.update(shift_height=False)
+augment = [flip, turn, dict(type="RandomCuboid"), sample]
 
 scans = dict(type="SUNRGBD", data_root="data/sunrgbd", val_fraction=0.05)
 loader = dict(batch_size=8, num_workers=4, persistent_workers=True)

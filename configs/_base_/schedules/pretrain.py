@@ -5,8 +5,8 @@ optim_wrapper = dict(
 param_scheduler = [dict(type="WarmupCosineLR", warmup=1 / 30, by_epoch=False)]
 auto_scale_lr = dict(base_batch_size=16)
 
-train_cfg = dict(max_epochs=300, val_interval=10)
-val_cfg = dict()
-test_cfg = dict()
+train_cfg = dict(type="TrainLoop", max_epochs=300, val_interval=10)
+val_cfg = dict(type="ValLoop")
+test_cfg = dict(type="TestLoop")
 val_evaluator = dict(type="ReconstructionError")
 test_evaluator = dict(type="ReconstructionError")

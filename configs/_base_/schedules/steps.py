@@ -2,7 +2,8 @@
 optim_wrapper = dict(constructor="LayerDecayConstructor")
 auto_scale_lr = dict(base_batch_size=64)
 
-val_cfg = dict()
-test_cfg = dict()
+train_cfg = dict(type="TrainLoop")
+val_cfg = dict(type="ValLoop")
+test_cfg = dict(type="TestLoop")
 val_evaluator = dict(type="Accuracy")
 test_evaluator = dict(type="Accuracy")

@@ -7,3 +7,4 @@ augment = [dict(type="RandomStretch", low=0.9, high=1.1), dict(type="RandomMirro
 train_dataloader = dict(dataset=dict(**points, min_per_class=100, pipeline=[*augment, voxelize]))
 val_dataloader = test_dataloader = dict(dataset=dict(**points, pipeline=[voxelize]))
 train_cfg = dict(max_epochs=12)
+model = dict(head=dict(num_classes=40))

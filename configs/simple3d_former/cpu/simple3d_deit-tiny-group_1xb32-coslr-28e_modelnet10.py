@@ -10,7 +10,9 @@ model = dict(
     tokenizer=dict(type="VoxelTokenizer", cell_size=6, scheme="group", position_std=0.1, blur=1.3),
     backbone=dict(type="VisionTransformer", embed_dims=192),
     neck=dict(type="ViewReadout", mode="concat"),
-    head=dict(type="ClassificationHead", batch_norm=True, dropout=0.2, label_smoothing=0.2),
+    head=dict(
+        type="ClassificationHead", num_classes=10, batch_norm=True, dropout=0.2, label_smoothing=0.2
+    ),
 )
 
 loader = dict(batch_size=32, num_workers=1)

@@ -10,7 +10,9 @@ model = dict(
     type="Classifier",
     tokenizer=dict(type="PointTokenizer", strides=(8, 8)),
     neck=dict(type="ViewReadout", mode="concat", pool="max"),
-    head=dict(type="ClassificationHead", batch_norm=True, dropout=0.2, label_smoothing=0.2),
+    head=dict(
+        type="ClassificationHead", num_classes=40, batch_norm=True, dropout=0.2, label_smoothing=0.2
+    ),
 )
 
 augment = [dict(type="RandomStretch", low=0.8, high=1.25), dict(type="RandomMirror")]

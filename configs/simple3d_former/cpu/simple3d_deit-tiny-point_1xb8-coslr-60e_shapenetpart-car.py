@@ -10,7 +10,7 @@ model = dict(
     type="Segmentor",
     tokenizer=dict(type="PointTokenizer", in_channels=6, num_categories=16, strides=(4, 4)),
     neck=dict(type="TransitionUp"),
-    head=dict(type="PartHead"),
+    head=dict(type="PartHead", parts_per_class=[4]),
 )
 
 augment = [dict(type="RandomStretch", low=0.9, high=1.1), dict(type="RandomMirror", axis="z")]

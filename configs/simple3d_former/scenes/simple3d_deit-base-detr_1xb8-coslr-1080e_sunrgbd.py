@@ -8,7 +8,7 @@ model = dict(
     type="Detector",
     tokenizer=dict(type="SetAbstraction", transitions=dict(type="PointTokenizer", strides=(1, 4))),
     neck=dict(type="TransitionUp"),
-    head=dict(type="DETRHead"),
+    head=dict(type="DETRHead", num_classes=10),
     loss=dict(type="SetPredictionLoss"),
     teacher=None,  # The paper names none for detection.
 )
@@ -23,9 +23,9 @@ optim_wrapper = dict(
 param_scheduler = [dict(type="WarmupCosineLR", warmup=9 / 1080, by_epoch=False)]
 auto_scale_lr = dict(base_batch_size=8)
 
-train_cfg = dict(max_epochs=1080, val_interval=10)
-val_cfg = dict()
-test_cfg = dict()
+train_cfg = dict(type="TrainLoop", max_epochs=1080, val_interval=10)
+val_cfg = dict(type="ValLoop")
+test_cfg = dict(type="TestLoop")
 val_evaluator = dict(type="SceneAP")
 test_evaluator = dict(type="SceneAP")
 default_hooks = dict(checkpoint=dict(save_best="ap25"))

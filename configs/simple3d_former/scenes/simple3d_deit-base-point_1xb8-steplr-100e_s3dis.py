@@ -9,7 +9,7 @@ model = dict(
     type="SceneSegmentor",
     tokenizer=dict(type="PointTokenizer", in_channels=9, strides=(4, 4)),
     neck=dict(type="TransitionUp"),
-    head=dict(type="PartHead"),
+    head=dict(type="PartHead", parts_per_class=[13]),
     teacher=dict(batch_size=8),
 )
 

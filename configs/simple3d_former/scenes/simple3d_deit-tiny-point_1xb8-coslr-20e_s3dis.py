@@ -11,7 +11,7 @@ model = dict(
     tokenizer=dict(type="PointTokenizer", in_channels=9, strides=(4, 4, 4)),
     backbone=dict(type="VisionTransformer", embed_dims=192),
     neck=dict(type="TransitionUp"),
-    head=dict(type="PartHead", hidden_dims=(48,)),
+    head=dict(type="PartHead", parts_per_class=[13], hidden_dims=(48,)),
     block_size=1.5,
 )
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import ConvexHull, KDTree
 
 from mv3dmae.errors import check_choice
-from mv3dmae.registry import TRANSFORMS
+from mv3dmae.registry import TRANSFORMS, Count
 from mv3dmae.structures.geometry import normalize
 
 from .packing import Results, keep_points, rotate
@@ -52,7 +52,7 @@ class Canonicalize:
     """
 
     def __init__(
-        self, *, pose: Pose = "upright", num_points: int = 1024, square_up: bool = False
+        self, *, pose: Pose = "upright", num_points: Count = 1024, square_up: bool = False
     ) -> None:
         check_choice("pose", pose, POSES)
         self.pose, self.num_points, self.square_up = pose, num_points, square_up

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from mv3dmae.errors import check_choice
 from mv3dmae.ops import furthest_point_sample
-from mv3dmae.registry import TRANSFORMS
+from mv3dmae.registry import TRANSFORMS, Count
 from mv3dmae.structures.geometry import normalize
 
 from .packing import Augmentation, Results, keep_points
@@ -35,7 +35,7 @@ class SamplePoints:
             random. Of a cloud that is stored in that order, these are the first.
     """
 
-    def __init__(self, *, num_points: int, repeat: bool = False, farthest: bool = False) -> None:
+    def __init__(self, *, num_points: Count, repeat: bool = False, farthest: bool = False) -> None:
         self.num_points, self.repeat, self.farthest = num_points, repeat, farthest
 
     def __call__(self, results: Results) -> Results:

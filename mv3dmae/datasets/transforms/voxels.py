@@ -3,7 +3,7 @@
 import numpy as np
 
 from mv3dmae.fileio.voxels import voxelize
-from mv3dmae.registry import TRANSFORMS
+from mv3dmae.registry import TRANSFORMS, Count
 
 from .packing import Augmentation, Results
 
@@ -12,7 +12,7 @@ from .packing import Augmentation, Results
 class Voxelize:
     """Replace the points with the occupancy of their bounding cube, `size` cells a side."""
 
-    def __init__(self, *, size: int = 30, solid: bool = False) -> None:
+    def __init__(self, *, size: Count = 30, solid: bool = False) -> None:
         self.size, self.solid = size, solid
 
     def __call__(self, results: Results) -> Results:

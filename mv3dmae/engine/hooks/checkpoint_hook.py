@@ -1,37 +1,44 @@
-"""When to save: by epoch, by the clock, on SIGTERM and on a new best."""
+"""When to save: by epoch or iteration, by the clock, on SIGTERM and on a new best."""
 
 import signal
 import threading
 import time
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from mmengine.dist import all_reduce, barrier, is_distributed, is_main_process
 from mmengine.hooks import Hook
+from mmengine.runner import EpochBasedTrainLoop
 
-from mv3dmae.errors import DamagedFileError, check_choice
-from mv3dmae.fileio.atomic import PARTIAL_SUFFIX
-from mv3dmae.registry import HOOKS
+from mv3dmae.errors import InputError
+from mv3dmae.fileio.atomic import PARTIAL_SUFFIX, atomic_write
+from mv3dmae.registry import HOOKS, Limit
 
-from ..checkpoint import BEST_NAME, numbered_checkpoints, read_checkpoint, set_aside
-from ..records import write_result
+from ..best_checkpoints import BestCheckpoints
+from ..checkpoint import EPOCH_FILES, ITER_FILES, POINTER, numbered_checkpoints, publish_checkpoint
+from ..config import accumulation
+from ..environment import current_device
+from ..saving import save_run
+from ..train_loops import validates_after
 
 STEPS_PER_POLL = 20
 
 
 @HOOKS.register_module()
 class CheckpointHook(Hook):
-    """Write `epoch_N.pth`, `iter_N.pth` inside an epoch, and `best.pth`.
-
-    An old file is removed only after its successor is whole.
+    """mmengine's hook, except that an old file goes only once its successor is whole.
 
     Args:
-        interval: Epochs between saves. Validated epochs and the last one are always saved.
-        max_keep_ckpts: Epoch files to keep; -1 keeps all.
-        minutes: The longest time between saves.
-        save_best: Validation metric that chooses `best.pth`; `auto` is the first one.
-        rule: Which way is better. By default `less` for `mse` and `chamfer`, else `greater`.
+        interval: Epochs, or iterations without `by_epoch`, between saves; -1 for none. Validated
+            epochs are always saved.
+        minutes: The longest time between saves; such a save is an `iter_N.pth`.
+        max_keep_ckpts: Files to keep; -1 keeps all.
+        save_best, rule, greater_keys, less_keys: As for `BestCheckpoints`.
+        published_keys: If set, also publish the last and the best checkpoint at the end.
+        by_epoch, save_begin, save_last, save_optimizer, save_param_scheduler, out_dir,
+            filename_tmpl, backend_args, file_client_args: As in mmengine, on local disks.
     """
 
     priority = "VERY_LOW"
@@ -39,99 +46,127 @@ class CheckpointHook(Hook):
     def __init__(
         self,
         *,
-        interval: int = 1,
-        max_keep_ckpts: int | None = 2,
+        interval: Limit = 1,
+        by_epoch: bool = True,
         minutes: float = 30.0,
-        save_best: str | None = None,
-        rule: Literal["greater", "less"] | None = None,
+        max_keep_ckpts: Limit | None = -1,
+        save_begin: int = 0,
+        save_last: bool = True,
+        save_optimizer: bool = True,
+        save_param_scheduler: bool = True,
+        out_dir: str | Path | None = None,
+        filename_tmpl: str | None = None,
+        save_best: str | list[str] | None = None,
+        rule: str | list[str] | None = None,
+        greater_keys: Sequence[str] | None = None,
+        less_keys: Sequence[str] | None = None,
+        published_keys: str | list[str] | None = None,
+        backend_args: dict[str, Any] | None = None,
+        file_client_args: dict[str, Any] | None = None,
     ) -> None:
-        check_choice("rule", rule or "less", ("greater", "less"))
-        self.interval, self.max_keep_ckpts, self.minutes = interval, max_keep_ckpts or -1, minutes
-        self.save_best, self.rule = save_best, rule
-        self.best: float | None = None
+        backend = (backend_args or file_client_args or {}).get("backend", "local")
+        if backend not in ("local", "disk") or "://" in str(out_dir):
+            raise InputError("Checkpoints go to a local or mounted disk, where a save is atomic.")
+        self.interval, self.by_epoch, self.minutes = interval, by_epoch, minutes
+        self.max_keep_ckpts, self.save_begin, self.save_last = max_keep_ckpts, save_begin, save_last
+        self.contents = {"optimizer": save_optimizer, "schedulers": save_param_scheduler}
+        self.out_dir, self.publishes = out_dir, published_keys is not None
+        self.template = filename_tmpl or (EPOCH_FILES if by_epoch else ITER_FILES)
+        self.best = BestCheckpoints(save_best, rule, greater_keys, less_keys)
         self.training = self.terminated = False
 
-    def before_train(self, runner: Any) -> None:
-        self.folder, self.saved_at, self.training = Path(runner.work_dir), time.monotonic(), True
-        self.usual_handler = signal.getsignal(signal.SIGTERM)
-        if runner.val_loop is None:
-            self.save_best = None
-        elif self.save_best and (names := runner.val_loop.metric_names()):
-            self.save_best = names[0] if self.save_best == "auto" else self.save_best
-            check_choice("save_best metric", self.save_best, names)
-        if is_main_process():
-            for leftover in self.folder.glob(f".*{PARTIAL_SUFFIX}"):
-                leftover.unlink()
-            if (self.folder / BEST_NAME).exists():
-                self._recall_best(runner)
+    def folder_of(self, runner: Any) -> Path:
+        work_dir = Path(runner.work_dir)
+        return Path(self.out_dir).expanduser() / work_dir.name if self.out_dir else work_dir
 
-    def _recall_best(self, runner: Any) -> None:
-        path = self.folder / BEST_NAME
-        try:
-            self.best = read_checkpoint(path)["meta"]["metrics"].get(self.save_best)
-        except DamagedFileError:
-            runner.logger.warning(f"{BEST_NAME} is damaged: {set_aside(path, 'damaged')}")
-            return
-        if self.best is None and runner.iter < runner.max_iters:
-            # It would go on standing for the run, although no later epoch is compared with it.
-            runner.logger.warning(f"This run does not choose as before: {set_aside(path, 'old')}")
+    def before_train(self, runner: Any) -> None:
+        self.folder, self.saved_at, self.training = self.folder_of(runner), time.monotonic(), True
+        self.usual_handler = signal.getsignal(signal.SIGTERM)
+        self.accumulate = accumulation(runner.cfg)
+        self.counts_epochs = isinstance(runner.train_loop, EpochBasedTrainLoop)
+        self.best.start(runner, self.folder)
+        for leftover in self.folder.glob(f".*{PARTIAL_SUFFIX}") if is_main_process() else ():
+            leftover.unlink()
 
     def before_train_epoch(self, runner: Any) -> None:
         _on_sigterm(lambda *_: setattr(self, "terminated", True))
 
     def after_train_iter(self, runner: Any, batch_idx: int, *args: Any, **kwargs: Any) -> None:
-        step, accumulating = divmod(runner.iter + 1, runner.accumulate)
+        done = runner.iter + 1
+        step, is_last = -(-done // self.accumulate), done == runner.max_iters
+        ends_epoch = self.counts_epochs and self.end_of_epoch(runner.train_dataloader, batch_idx)
         # Gradients that are half accumulated cannot be saved, and an epoch's end saves anyway.
-        if accumulating or self.end_of_epoch(runner.train_dataloader, batch_idx):
+        if (done % self.accumulate and not is_last) or (self.by_epoch and (ends_epoch or is_last)):
             return
         # Asking the other ranks through NCCL waits for the GPU, so it is not done at every step.
-        asks = not (is_distributed() and runner.train_loop.lag) or step % STEPS_PER_POLL == 0
-        stopping = asks and self._any_rank_terminated()
-        if stopping or time.monotonic() - self.saved_at > 60 * self.minutes:
-            self._save(runner, f"iter_{step}.pth", step)
+        is_costly = is_distributed() and current_device().type == "cuda"
+        stopping = (not is_costly or step % STEPS_PER_POLL == 0) and self._any_rank_terminated()
+        since_last_step = range(done - self.accumulate + 1, done + 1)
+        if not self.by_epoch and any(self._is_due(n, runner.max_iters) for n in since_last_step):
+            self._save(runner, self.template, done, step)
+        elif stopping or time.monotonic() - self.saved_at > 60 * self.minutes:
+            self._save(runner, ITER_FILES, step if self.by_epoch else done, step, regular=False)
         if stopping:
             self._exit(runner)
 
     def after_train_epoch(self, runner: Any) -> None:
-        epoch = runner.epoch + 1
-        due = epoch % self.interval == 0 or epoch == runner.max_epochs
-        if self._any_rank_terminated() or due or runner.train_loop.validates_after(epoch):
-            self._save(runner, f"epoch_{epoch}.pth", runner.iter // runner.accumulate)
+        epoch, step = runner.epoch + 1, -(-runner.iter // self.accumulate)
+        validates = self.counts_epochs and validates_after(runner, epoch)
+        due = self._is_due(epoch, runner.max_epochs) or (validates and self.interval > 0)
+        if self.by_epoch and (self._any_rank_terminated() or (due and epoch >= self.save_begin)):
+            self._save(runner, self.template, epoch, step)
             if self._any_rank_terminated():
                 self._exit(runner)
             # Nothing is unsaved now, so SIGTERM may end a validation at once.
             _on_sigterm(self.usual_handler)
 
     def after_val_epoch(self, runner: Any, metrics: dict[str, float] | None = None) -> None:
-        if not (self.training and self.save_best and metrics and runner.iter):
-            return
-        check_choice("save_best metric", self.save_best, metrics)
-        score = metrics[self.save_best]
-        less = self.rule == "less" if self.rule else self.save_best.endswith(("mse", "chamfer"))
-        if self.best is None or (score < self.best if less else score > self.best):
-            self.best = score
-            write_result(runner, "val", metrics)
-            runner.save(self.folder / BEST_NAME, runner.iter // runner.accumulate, metrics=metrics)
+        if self.training and metrics and runner.iter:
+            self.best.update(runner, metrics, runner.iter // self.accumulate)
 
     def after_train(self, runner: Any) -> None:
         self.training = False
+        _on_sigterm(self.usual_handler)
+        if self.publishes and is_main_process():
+            last = list(numbered_checkpoints(self.folder, self.template).values())[-1:]
+            for path in (*last, *filter(Path.exists, self.best.paths.values())):
+                publish_checkpoint(path, path)
+
+    def _is_due(self, done: int, last: int) -> bool:
+        counted = done - self.save_begin
+        on_interval = self.interval > 0 and counted >= 0 and counted % self.interval == 0
+        return on_interval or (self.save_last and done == last)
 
     def _any_rank_terminated(self) -> bool:
         flag = torch.tensor([int(self.terminated)])
         all_reduce(flag)
         return bool(flag)
 
-    def _save(self, runner: Any, name: str, step: int) -> None:
+    def _save(
+        self, runner: Any, template: str, number: int, step: int, *, regular: bool = True
+    ) -> None:
         self.saved_at = time.monotonic()
         if not is_main_process():
             return
-        runner.save(self.folder / name, step)
-        stale = [path for n, path in numbered_checkpoints(self.folder, "iter").items() if n < step]
-        if self.max_keep_ckpts > 0:
-            epochs = numbered_checkpoints(self.folder, "epoch")
-            stale += list(epochs.values())[: -self.max_keep_ckpts]
-        for path in stale:
-            path.unlink()
+        path = self.folder / template.format(number)
+        save_run(runner, path, step, **self.contents if regular else {})
+        if regular:
+            with atomic_write(Path(runner.work_dir) / POINTER) as file:
+                file.write(bytes(path.absolute()))
+        for stale in self._stale(runner.max_iters):
+            if stale != path:
+                stale.unlink()
+
+    def _stale(self, last: int) -> list[Path]:
+        """List the saves by the clock, and the regular ones beyond `max_keep_ckpts`."""
+        regular = numbered_checkpoints(self.folder, self.template)
+        by_clock = numbered_checkpoints(self.folder, ITER_FILES)
+        if self.template == ITER_FILES:
+            lateness = range(self.accumulate)
+            due = [n for n in regular if any(self._is_due(n - late, last) for late in lateness)]
+            regular = {number: by_clock.pop(number) for number in due}
+        keep = self.max_keep_ckpts or -1
+        return [*by_clock.values(), *(list(regular.values())[:-keep] if keep > 0 else ())]
 
     def _exit(self, runner: Any) -> None:
         barrier()

@@ -6,7 +6,9 @@ import torch
 from mmengine.hooks import Hook
 
 from mv3dmae.errors import check_choice
-from mv3dmae.registry import HOOKS
+from mv3dmae.registry import HOOKS, Count
+
+from ..wrapping import unwrap
 
 
 @HOOKS.register_module()
@@ -21,11 +23,11 @@ class LossBalanceHook(Hook):
         part: The top-level part whose weights the gradients are taken for.
     """
 
-    def __init__(self, *, interval: int = 200, part: str = "backbone") -> None:
+    def __init__(self, *, interval: Count = 200, part: str = "backbone") -> None:
         self.interval, self.part = interval, part
 
     def before_train(self, runner: Any) -> None:
-        parts = dict(runner.task.named_children())
+        parts = dict(unwrap(runner.model).named_children())
         check_choice("part of LossBalanceHook", self.part, parts)
         self.weights = [weight for weight in parts[self.part].parameters() if weight.requires_grad]
         self.first_iter = runner.iter
@@ -34,7 +36,7 @@ class LossBalanceHook(Hook):
         if runner.iter % self.interval and runner.iter != self.first_iter:
             return
         # In this mode the step is not compiled, and batch statistics stay as they are.
-        task = runner.task.eval()
+        task = unwrap(runner.model).eval()
         terms = task(**task.data_preprocessor(data_batch), mode="loss")
         for name, term in terms.items():
             if name.startswith("loss_"):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from mmengine.hooks import Hook
 
+from mv3dmae.models import BaseTask
 from mv3dmae.registry import HOOKS
 from mv3dmae.structures import Layer, Picture
 from mv3dmae.structures.geometry import visible_points
@@ -55,7 +56,7 @@ class PictureHook(Hook):
         outputs: Any = None,
         mode: str = "train",
     ) -> None:
-        if mode == "train":
+        if mode == "train" or not isinstance(unwrap(runner.model), BaseTask):
             return
         dataset = (runner.val_dataloader if mode == "val" else runner.test_dataloader).dataset
         self.classes = dataset.metainfo["classes"]

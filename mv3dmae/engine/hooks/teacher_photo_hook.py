@@ -11,7 +11,8 @@ from mv3dmae.models.tasks.encoder_task import EncoderTask
 from mv3dmae.registry import HOOKS
 
 from ..agreement_probe import stacked_photos
-from ..data import Draw, build_loader
+from ..batches import Draw
+from ..data import build_loader
 from ..wrapping import unwrap
 
 

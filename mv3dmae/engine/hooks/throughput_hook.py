@@ -22,8 +22,8 @@ class ThroughputHook(Hook):
 
     def after_train_iter(self, runner: Any, *args: Any, **kwargs: Any) -> None:
         hub = runner.message_hub
-        samples = runner.train_loop.batches.batch_size * runner.world_size
-        seconds = hub.get_scalar("train/time").mean(WINDOW_STEPS)
-        hub.update_scalar("train/samples_per_s", samples / seconds)
+        samples = runner.cfg.train_dataloader.get("batch_size", 1) * runner.world_size
+        if times := hub.log_scalars.get("train/time"):  # The timer hook may be turned off.
+            hub.update_scalar("train/samples_per_s", samples / times.mean(WINDOW_STEPS))
         if not torch.cuda.is_available():
             hub.update_scalar("train/memory", psutil.Process().memory_info().rss // 2**20)

@@ -3,10 +3,10 @@
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, Count
 from mv3dmae.structures import Tokens
 
-from ..interfaces import Backbone
+from ..interfaces import Backbone, InitConfig
 from ..layers import BlockStack, init_linear_layers
 
 
@@ -24,13 +24,14 @@ class DETREncoder(Backbone):
     def __init__(
         self,
         *,
-        embed_dims: int = 256,
+        embed_dims: Count = 256,
         depth: int = 3,
         num_heads: int = 4,
         hidden_dims: int = 128,
         dropout: float = 0.1,
+        init_cfg: InitConfig = None,
     ) -> None:
-        super().__init__()
+        super().__init__(init_cfg)
         self.embed_dims = embed_dims
         sizes = (embed_dims, num_heads, hidden_dims, dropout)
         self.blocks = BlockStack()

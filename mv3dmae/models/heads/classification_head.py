@@ -1,12 +1,11 @@
 """A feature vector to class scores."""
 
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mv3dmae.errors import InputError
 from mv3dmae.registry import MODELS
 
-from ..interfaces import Head
+from ..interfaces import Head, InitConfig, Part, PartConfig, build_part
 
 
 @MODELS.register_module()
@@ -15,10 +14,11 @@ class ClassificationHead(Head):
 
     Args:
         in_dims: Length of the feature; filled in by the task.
-        num_classes: Left out, training takes it from the data set.
+        num_classes: This package's runner takes it from the data set.
         batch_norm: Standardise the features first, which shortens training.
         dropout: Rate on the features.
         label_smoothing: That of the cross-entropy.
+        loss: Config of another loss of logits (B, C) and labels (B,), from any library.
     """
 
     def __init__(
@@ -29,9 +29,13 @@ class ClassificationHead(Head):
         batch_norm: bool = False,
         dropout: float = 0.0,
         label_smoothing: float = 0.0,
+        loss: PartConfig | None = None,
+        init_cfg: InitConfig = None,
     ) -> None:
-        super().__init__()
-        self.num_classes, self.label_smoothing = num_classes, label_smoothing
+        super().__init__(init_cfg)
+        self.num_classes = num_classes
+        default = {"type": "CrossEntropyLoss", "label_smoothing": label_smoothing}
+        self.criterion = build_part(loss or default, Part)
         self.norm = nn.BatchNorm1d(in_dims, affine=False) if batch_norm else nn.Identity()
         self.dropout = nn.Dropout(dropout)
         self.linear = nn.Linear(in_dims, num_classes)
@@ -48,4 +52,4 @@ class ClassificationHead(Head):
         return self.linear(self.dropout(self.norm(features)))
 
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        return F.cross_entropy(logits, labels, label_smoothing=self.label_smoothing)
+        return self.criterion(logits, labels)

@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 from mv3dmae.ops import furthest_point_sample, gather_points
 from mv3dmae.ops.attention import attend
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, Count
 from mv3dmae.structures.boxes import BoxQueries
 
-from ..interfaces import Part
+from ..interfaces import InitConfig, Part
 from ..layers import init_linear_layers
 
 # A flat scan still needs a scale along its thin side.
@@ -82,16 +82,17 @@ class DETRHead(Part):
         *,
         in_dims: int,
         num_classes: int,
-        embed_dims: int = 256,
+        embed_dims: Count = 256,
         depth: int = 8,
         num_heads: int = 4,
         hidden_dims: int = 256,
-        num_queries: int = 128,
+        num_queries: Count = 128,
         num_angle_bins: int = 12,
         dropout: float = 0.1,
         head_dropout: float = 0.3,
+        init_cfg: InitConfig = None,
     ) -> None:
-        super().__init__()
+        super().__init__(init_cfg)
         dims, self.num_queries = embed_dims, num_queries
         self.register_buffer("frequencies", torch.randn(3, dims // 2))
         self.project = _normed_mlp(in_dims, dims, dims, dims)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from mv3dmae.errors import InputError
 from mv3dmae.registry import MODELS
 
-from ..interfaces import PointHead
+from ..interfaces import InitConfig, Part, PartConfig, PointHead, build_part
 
 IGNORED_LABEL = -100
 
@@ -27,6 +27,7 @@ class PartHead(PointHead):
         use_category: Add a learned vector for the shape's category to the first layer's output.
         coordinate_bands: Add the point's coordinates there too, as sines of this many octaves.
         dropout: Rate on the features.
+        loss: Config of another loss of the labelled points' logits (n, parts) and labels (n,).
     """
 
     part_categories: Tensor
@@ -40,8 +41,10 @@ class PartHead(PointHead):
         use_category: bool = False,
         coordinate_bands: int = 0,
         dropout: float = 0.0,
+        loss: PartConfig | None = None,
+        init_cfg: InitConfig = None,
     ) -> None:
-        super().__init__()
+        super().__init__(init_cfg)
         owners = [label for label, count in enumerate(parts_per_class) for _ in range(count)]
         self.register_buffer("part_categories", torch.tensor(owners), persistent=False)
         widths = (*hidden_dims, len(owners))
@@ -49,6 +52,7 @@ class PartHead(PointHead):
         self.first = nn.Linear(in_dims, widths[0])
         self.category = nn.Embedding(len(parts_per_class), widths[0]) if use_category else None
         self.coordinates = nn.Linear(6 * self.bands, widths[0], bias=False) if self.bands else None
+        self.criterion = build_part(loss, Part) if loss else None
         self.rest = nn.Sequential()
         for before, after in pairwise(widths):
             self.rest.extend([nn.GELU(), nn.Linear(before, after)])
@@ -68,6 +72,9 @@ class PartHead(PointHead):
 
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         """Average the cross-entropy over each shape's labelled points (B, N), then the shapes."""
+        if self.criterion is not None:
+            labelled = labels != IGNORED_LABEL
+            return self.criterion(logits[labelled], labels[labelled])
         errors = F.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="none")
         return (
             errors.view_as(labels).sum(1) / (labels != IGNORED_LABEL).sum(1).clamp_min(1)

@@ -6,9 +6,9 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, Count
 
-from ..interfaces import Part
+from ..interfaces import InitConfig, Part
 
 
 @MODELS.register_module()
@@ -22,9 +22,14 @@ class PointDecoder(Part):
     """
 
     def __init__(
-        self, *, in_dims: int, hidden_dims: Sequence[int] = (1024, 1024), num_points: int = 8192
+        self,
+        *,
+        in_dims: int,
+        hidden_dims: Sequence[int] = (1024, 1024),
+        num_points: Count = 8192,
+        init_cfg: InitConfig = None,
     ) -> None:
-        super().__init__()
+        super().__init__(init_cfg)
         widths = (in_dims, *hidden_dims)
         self.mlp = nn.Sequential()
         for before, after in pairwise(widths):

@@ -8,10 +8,10 @@ from torch import Tensor
 from mv3dmae.errors import InputError, check_choice
 from mv3dmae.ops.lanes import runs_lanes
 from mv3dmae.ops.view_pool import max_of_blends
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, Count
 from mv3dmae.structures import Tokens
 
-from ..interfaces import Neck
+from ..interfaces import InitConfig, Neck
 
 # How far behind its pixel's surface, in the view's depth units, a point still counts as seen.
 VISIBILITY_TOLERANCE = 0.1
@@ -61,12 +61,13 @@ class BackProjection(Neck):
     def __init__(
         self,
         *,
-        embed_dims: int,
+        embed_dims: Count,
         num_views: int,
         mode: Literal["max", "concat"] = "max",
         visibility: bool = False,
+        init_cfg: InitConfig = None,
     ) -> None:
-        super().__init__()
+        super().__init__(init_cfg)
         check_choice("back-projection mode", mode, ("max", "concat"))
         self.mode, self.visibility = mode, visibility
         self.out_dims = embed_dims if mode == "max" else num_views * embed_dims

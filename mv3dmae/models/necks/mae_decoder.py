@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, Count
 
 from ..images import IMAGENET_MEAN, IMAGENET_STD, sincos_positions
-from ..interfaces import Part
+from ..interfaces import InitConfig, Part
 from ..layers import init_linear_layers, vit_blocks
 
 
@@ -31,14 +31,15 @@ class MAEDecoder(Part):
         *,
         encoder_dims: int,
         grid_size: int,
-        patch_size: int,
-        embed_dims: int = 512,
+        patch_size: Count,
+        embed_dims: Count = 512,
         depth: int = 8,
         num_heads: int = 16,
         new: bool = False,
         norm_eps: float = 1e-6,
+        init_cfg: InitConfig = None,
     ) -> None:
-        super().__init__()
+        super().__init__(init_cfg)
         self.embed = nn.Linear(encoder_dims, embed_dims)
         self.mask_token = nn.Parameter(torch.randn(1, 1, embed_dims) * 0.02)
         self.register_buffer("pos_embed", sincos_positions(grid_size, embed_dims))

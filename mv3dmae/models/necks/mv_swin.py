@@ -7,10 +7,10 @@ from typing import Literal
 from torch import Tensor, nn
 
 from mv3dmae.errors import InputError, check_choice
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, Count
 
 from ..images import to_windows
-from ..interfaces import ShapeEncoder
+from ..interfaces import InitConfig, ShapeEncoder
 from ..layers import BlockStack
 from .window_attention import SwinBlock, WindowAttention
 
@@ -48,17 +48,18 @@ class MvSwin(ShapeEncoder):
     def __init__(
         self,
         *,
-        image_size: int,
+        image_size: Count,
         num_views: int,
-        embed_dims: int = 56,
+        embed_dims: Count = 56,
         depths: Sequence[int] = (2, 2, 6),
         num_heads: Sequence[int] = (3, 4, 12),
         head_dims: int = 16,
-        window_size: int = 14,
+        window_size: Count = 14,
         out_dims: int = 1024,
         view_attention: Literal["mv", "self", "none"] = "mv",
+        init_cfg: InitConfig = None,
     ) -> None:
-        super().__init__()
+        super().__init__(init_cfg)
         check_choice("view_attention", view_attention, ("mv", "self", "none"))
         if image_size % math.prod(STRIDES):
             raise InputError(f"Mv-Swin needs an image_size that 16 divides, not {image_size}.")

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from mv3dmae.errors import InputError, check_choice
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, Count
 from mv3dmae.structures import Tokens
 
-from ..interfaces import Neck
+from ..interfaces import InitConfig, Neck
 from .local_geometry import LocalGeometry
 from .view_readout import pool_patches, pool_views
 
@@ -33,14 +33,15 @@ class PatchReadout(Neck):
     def __init__(
         self,
         *,
-        embed_dims: int,
+        embed_dims: Count,
         num_views: int,
         rings: Sequence[int] | None = None,
         group_sizes: Sequence[int] | None = None,
         mode: Literal["concat", "mean", "rings", "groups"] = "rings",
         geometry: float = 0.3,
+        init_cfg: InitConfig = None,
     ) -> None:
-        super().__init__()
+        super().__init__(init_cfg)
         check_choice("read-out mode", mode, ("concat", "mean", "rings", "groups"))
         if not 0 <= geometry <= 0.9:
             raise InputError(f"geometry is a share of the feature, from 0 to 0.9, not {geometry}.")

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from mv3dmae.registry import MODELS
 
-from ..interfaces import ShapeEncoder
+from ..interfaces import InitConfig, ShapeEncoder
 
 
 @MODELS.register_module()
@@ -21,9 +21,13 @@ class PointNetEncoder(ShapeEncoder):
     """
 
     def __init__(
-        self, *, hidden_dims: Sequence[int] = (64, 128, 128, 256), out_dims: int = 1024
+        self,
+        *,
+        hidden_dims: Sequence[int] = (64, 128, 128, 256),
+        out_dims: int = 1024,
+        init_cfg: InitConfig = None,
     ) -> None:
-        super().__init__()
+        super().__init__(init_cfg)
         self.out_dims = out_dims
         self.mlp = nn.Sequential()
         for before, after in pairwise((3, *hidden_dims, out_dims)):

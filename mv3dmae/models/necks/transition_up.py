@@ -4,10 +4,10 @@ from torch import Tensor, nn
 
 from mv3dmae.ops import interpolate
 from mv3dmae.ops.norm_pool import norm_relu_max
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, Count
 from mv3dmae.structures import Tokens
 
-from ..interfaces import Neck
+from ..interfaces import InitConfig, Neck
 
 
 class PointLinear(nn.Sequential):
@@ -31,8 +31,15 @@ class TransitionUp(Neck):
         average: Give the mean over the points, for classification.
     """
 
-    def __init__(self, *, embed_dims: int, num_levels: int, average: bool = False) -> None:
-        super().__init__()
+    def __init__(
+        self,
+        *,
+        embed_dims: Count,
+        num_levels: int,
+        average: bool = False,
+        init_cfg: InitConfig = None,
+    ) -> None:
+        super().__init__(init_cfg)
         widths = [embed_dims >> level for level in range(1, num_levels + 1)]
         self.coarse = nn.ModuleList(PointLinear(2 * width, width) for width in widths)
         self.skips = nn.ModuleList(PointLinear(width, width) for width in widths)

@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 from mv3dmae.errors import InputError, check_choice
 from mv3dmae.ops import max_over
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, Count
 from mv3dmae.structures import Tokens
 
-from ..interfaces import Neck
+from ..interfaces import InitConfig, Neck
 from ..layers import GroupAttention
 from ..renderers.depth_renderer import RING_SIZES
 
@@ -36,14 +36,15 @@ class ViewReadout(Neck):
     def __init__(
         self,
         *,
-        embed_dims: int,
+        embed_dims: Count,
         num_views: int = 1,
         rings: Sequence[int] | None = None,
         mode: Literal["max", "concat", "mean", "rings"] = "max",
         pool: Literal["mean", "max"] = "mean",
         group_attention: bool = False,
+        init_cfg: InitConfig = None,
     ) -> None:
-        super().__init__()
+        super().__init__(init_cfg)
         check_choice("read-out mode", mode, ("max", "concat", "mean", "rings"))
         check_choice("pool", pool, ("mean", "max"))
         self.mode, self.pool, self.class_only = mode, pool, mode == "max"

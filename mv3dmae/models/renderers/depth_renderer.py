@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from mv3dmae.errors import InputError, check_choice
 from mv3dmae.ops import DepthGrid, max_over, smoothed_depth
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, Count
 
 from ..images import blur_matrix
 from ..interfaces import Renderer
@@ -61,7 +61,7 @@ class DepthRenderer(Renderer):
         self,
         *,
         preset: Literal["zero-shot", "few-shot"] = "few-shot",
-        image_size: int | None = 224,
+        image_size: Count | None = 224,
         learn_smoothing: bool | None = None,
         blur: float = 0.0,
     ) -> None:

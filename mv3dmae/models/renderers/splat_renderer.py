@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from mv3dmae.errors import InputError, check_choice
 from mv3dmae.ops import knn
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, Count
 
 from ..clouds import fit_box, spread_sample
 from ..interfaces import Renderer
@@ -148,7 +148,7 @@ class SplatRenderer(Renderer):
         self,
         *,
         groups: Sequence[dict[str, Any]],
-        image_size: int = 112,
+        image_size: Count = 112,
         sample_views: bool = False,
     ) -> None:
         super().__init__()

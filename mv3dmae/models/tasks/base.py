@@ -6,15 +6,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from mmengine.model import BaseModel
-from torch import Tensor
+from mmengine.model import BaseModel, BaseModule, initialize
+from torch import Tensor, nn
 
 from mv3dmae.errors import check_choice
+from mv3dmae.registry import MODELS
 from mv3dmae.structures import InputSpec, Layer, Picture, Prepared, ShapeSample
 from mv3dmae.structures.geometry import TO_Y_UP, visible_points
 
-from ..data_preprocessor import ShapePreprocessor, to_device
-from ..interfaces import Inputs, Renderer
+from ..data_preprocessor import ShapePreprocessor, stack_inputs, to_device
+from ..interfaces import InitConfig, Inputs, Part, PartConfig, Renderer
 from ..linear import Linear
 from ..precision import Precision, uses_bfloat16
 from ..weights_2d import load_2d_weights
@@ -27,6 +28,8 @@ class BaseTask(BaseModel):
 
     Args:
         pretrained: Hub name or path of the 2D weights that `init_weights` loads.
+        data_preprocessor: What puts a batch on the device; by default `ShapePreprocessor`.
+        init_cfg: As in mmengine; it applies last.
 
     Attributes:
         input_spec: What it takes.
@@ -44,8 +47,18 @@ class BaseTask(BaseModel):
     result_fields: ClassVar[tuple[str, ...]] = ()
     step_method: ClassVar[str] = "tensor"
 
-    def __init__(self, *, pretrained: str | None = None) -> None:
-        super().__init__(data_preprocessor=ShapePreprocessor())
+    def __init__(
+        self,
+        *,
+        pretrained: str | None = None,
+        data_preprocessor: PartConfig | None = None,
+        init_cfg: InitConfig = None,
+    ) -> None:
+        preprocessor = data_preprocessor or ShapePreprocessor()
+        if isinstance(preprocessor, dict):
+            preprocessor = MODELS.build(preprocessor)
+        super().__init__(preprocessor, init_cfg)  # type: ignore[arg-type]
+        self._callers_dtype: torch.dtype | None = None
         self.pretrained = pretrained
         self.precision = "auto"
 
@@ -62,13 +75,23 @@ class BaseTask(BaseModel):
                 layer.int8 = precision == "int8"
 
     def init_weights(self, skip_parts: Collection[str] = ()) -> None:
-        """Load the 2D weights, if any, into all but `skip_parts`."""
+        """Give all but `skip_parts` any 2D weights, and then apply their `init_cfg`."""
         if self.pretrained:
-            load_2d_weights(self, self.pretrained, skip_parts=skip_parts)
+            self.load_pretrained(self.pretrained, skip_parts)
+        for name, part in self.named_children():
+            if name not in skip_parts:
+                _apply_initializers(part)
+        if self.init_cfg and not skip_parts:
+            initialize(self, self.init_cfg)
+
+    def load_pretrained(self, source: str, skip_parts: Collection[str]) -> None:
+        load_2d_weights(self, source, skip_parts=skip_parts)
 
     def autocast(self) -> torch.autocast:
         """Return the context in which the networks run."""
         device = self.data_preprocessor.device
+        if self._callers_dtype is not None:
+            return torch.autocast(device.type, self._callers_dtype)
         return torch.autocast(device.type, torch.bfloat16, uses_bfloat16(self.precision, device))
 
     def compile_step(self, **options: Any) -> None:
@@ -111,8 +134,19 @@ class BaseTask(BaseModel):
         A bare tensor is taken for the one that its shape suggests.
         """
         check_choice("mode", mode, ("tensor", "loss", "predict"))
+        device = self.data_preprocessor.device
+        if torch.is_autocast_enabled(device.type):
+            # As under AmpOptimWrapper. The networks take that precision; geometry stays float32.
+            self._callers_dtype = torch.get_autocast_dtype(device.type)
+            try:
+                with torch.autocast(device.type, enabled=False):
+                    return BaseTask.forward(self, inputs, data_samples, mode)
+            finally:
+                self._callers_dtype = None
         if isinstance(inputs, Tensor):
             inputs = {"voxels" if inputs.ndim == 4 else "points": inputs}
+        elif isinstance(inputs.get("points", inputs.get("voxels")), list):
+            inputs = stack_inputs(inputs, device)  # Another library's preprocessor leaves lists.
         if mode == "tensor":
             return self.tensor(inputs)
         samples = data_samples or [ShapeSample() for _ in next(iter(inputs.values()))]
@@ -160,3 +194,13 @@ class BaseTask(BaseModel):
         """Return a restored prediction as points in the input's axes, for a PLY file."""
         points = sample.get("pred_points", sample.points).numpy() @ TO_Y_UP[sample.up].T
         return Layer(points, np.full(len(points), sample.get("pred_label", 0)))
+
+
+def _apply_initializers(module: nn.Module) -> None:
+    if isinstance(module, BaseModule) and not isinstance(module, Part):
+        module.init_weights()  # Another library's, which initialises what it holds.
+        return
+    for child in module.children():
+        _apply_initializers(child)
+    if isinstance(module, Part) and module.init_cfg:
+        initialize(module, module.init_cfg)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from mv3dmae.fileio.points import is_measured
 from mv3dmae.ops import points_in_boxes, suppress_overlaps
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, Count
 from mv3dmae.structures import InputSpec, Layer, Picture, Prepared, ShapeSample
 from mv3dmae.structures.boxes import BoxQueries, box_tensor
 from mv3dmae.structures.picture import Panel
@@ -45,7 +45,7 @@ class Detector(EncoderTask):
         *,
         head: PartConfig,
         loss: PartConfig,
-        num_points: int = 20_000,
+        num_points: Count = 20_000,
         min_points: int = 5,
         nms_threshold: float = 0.25,
         min_objectness: float = 0.05,

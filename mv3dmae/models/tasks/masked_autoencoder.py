@@ -13,6 +13,7 @@ from mv3dmae.structures import Picture, ShapeSample, Tokens
 from ..data_preprocessor import to_device
 from ..images import patchify, unpatchify
 from ..interfaces import Inputs, Part, PartConfig, ShapeEncoder, WeightedLoss, build_part
+from ..pretrained import with_pretrained_settings
 from ..renderers.missing_views import require_grey
 from ..tokenizers import MultiViewTokenizer
 from .base import Record
@@ -65,6 +66,7 @@ class MaskedAutoencoder(Embedder):
         paste_visible: bool = False,
         **embedder: Any,
     ) -> None:
+        decoder = with_pretrained_settings({**embedder, "decoder": decoder})["decoder"]
         super().__init__(**embedder)
         tokenizer = self.tokenizer
         if not isinstance(tokenizer, MultiViewTokenizer):

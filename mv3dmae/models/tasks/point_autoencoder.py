@@ -1,6 +1,7 @@
 """The first pre-training stage: rebuild a cloud from its clean views."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from torch import Tensor
 
@@ -22,6 +23,7 @@ class PointAutoencoder(BaseTask):
         shape_encoder: Config of the part that maps views to a code, such as `MvSwin`.
         point_decoder: Config of the part that maps the code to points.
         loss_3d: Config of the loss on points.
+        **task: As for `BaseTask`.
     """
 
     inherited_parts = ("shape_encoder", "point_decoder")
@@ -34,8 +36,9 @@ class PointAutoencoder(BaseTask):
         shape_encoder: PartConfig,
         point_decoder: PartConfig,
         loss_3d: PartConfig,
+        **task: Any,
     ) -> None:
-        super().__init__()
+        super().__init__(**task)
         self.renderer: Renderer | None = None
         sizes = {}
         if renderer is not None:

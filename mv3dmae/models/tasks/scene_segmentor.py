@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from mv3dmae.errors import InputError
 from mv3dmae.fileio.points import is_measured
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, Count
 from mv3dmae.structures import InputSpec, Layer, Picture, ShapeSample
 from mv3dmae.structures.picture import Panel
 
@@ -42,9 +42,9 @@ class SceneSegmentor(Segmentor):
         self,
         *,
         block_size: float = 1.0,
-        num_points: int = 4096,
-        overlap: int = 2,
-        batch_size: int = 8,
+        num_points: Count = 4096,
+        overlap: Count = 2,
+        batch_size: Count = 8,
         **segmentor: Any,
     ) -> None:
         super().__init__(**segmentor)

@@ -1,5 +1,6 @@
 """Points to views to patch tokens."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
@@ -7,11 +8,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mv3dmae.errors import InputError
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, Count
 from mv3dmae.structures import Tokens
 
 from ..images import IMAGENET_MEAN, IMAGENET_STD, patchify, sincos_positions
-from ..interfaces import Inputs, PartConfig, Renderer, Tokenizer, build_part
+from ..interfaces import InitConfig, Inputs, PartConfig, Renderer, Tokenizer, build_part
 from ..layers import GroupAttention
 from ..renderers.missing_views import render_inputs
 
@@ -23,7 +24,7 @@ class MultiViewTokenizer(Tokenizer):
     Args:
         renderer: Config of a `Renderer`.
         embed_dims: Token width; the task fills it in from the trunk.
-        patch_size: That of the 2D weights: 16 for MAE and DeiT, 14 for DINOv2.
+        patch_size, pixel_mean, pixel_std: Those of the 2D weights, whose config sets them.
         group_attention: Whether the views attend to one another at each patch position.
         learn_positions: Whether the position table trains. MAE's pre-training keeps it fixed.
     """
@@ -35,12 +36,15 @@ class MultiViewTokenizer(Tokenizer):
         self,
         *,
         renderer: PartConfig,
-        embed_dims: int,
-        patch_size: int = 16,
+        embed_dims: Count,
+        patch_size: Count = 16,
         group_attention: bool = True,
         learn_positions: bool = False,
+        pixel_mean: Sequence[float] = IMAGENET_MEAN,
+        pixel_std: Sequence[float] = IMAGENET_STD,
+        init_cfg: InitConfig = None,
     ) -> None:
-        super().__init__()
+        super().__init__(init_cfg)
         self.renderer = build_part(renderer, Renderer)
         self.num_views, self.image_size = self.renderer.num_views, self.renderer.image_size
         if self.image_size % patch_size:
@@ -58,7 +62,7 @@ class MultiViewTokenizer(Tokenizer):
             sincos_positions(self.grid_size, embed_dims), requires_grad=learn_positions
         )
         self.group_attention = GroupAttention(embed_dims) if group_attention else nn.Identity()
-        for name, values in (("pixel_mean", IMAGENET_MEAN), ("pixel_std", IMAGENET_STD)):
+        for name, values in (("pixel_mean", pixel_mean), ("pixel_std", pixel_std)):
             self.register_buffer(name, torch.tensor(values)[:, None], persistent=False)
 
     def forward(self, inputs: Inputs) -> Tokens:

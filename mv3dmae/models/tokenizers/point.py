@@ -7,10 +7,10 @@ import torch.nn.functional as F
 from torch import nn
 
 from mv3dmae.errors import InputError
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, Count
 from mv3dmae.structures import InputSpec, PointLevel, Tokens
 
-from ..interfaces import Inputs, Tokenizer
+from ..interfaces import InitConfig, Inputs, Tokenizer
 from ..renderers.missing_views import refuse_missing_views
 from .transition_down import TransitionDown
 
@@ -30,13 +30,14 @@ class PointTokenizer(Tokenizer):
     def __init__(
         self,
         *,
-        embed_dims: int,
+        embed_dims: Count,
         in_channels: int = 3,
         num_categories: int = 0,
         strides: int | Sequence[int] = (1, 4),
-        neighbours: int = 16,
+        neighbours: Count = 16,
+        init_cfg: InitConfig = None,
     ) -> None:
-        super().__init__()
+        super().__init__(init_cfg)
         strides = (strides,) if isinstance(strides, int) else strides
         if min(strides, default=1) < 1 or embed_dims % 2 ** len(strides):
             raise InputError(f"strides {strides} must be from 1, and each halve {embed_dims}.")

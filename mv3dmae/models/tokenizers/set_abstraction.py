@@ -10,10 +10,10 @@ from torch import nn
 from mv3dmae.errors import InputError
 from mv3dmae.ops import ball_query, furthest_point_sample, gather_points
 from mv3dmae.ops.norm_pool import norm_relu_max
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, Count
 from mv3dmae.structures import PointLevel, Tokens
 
-from ..interfaces import Inputs, Tokenizer, build_part
+from ..interfaces import InitConfig, Inputs, Tokenizer, build_part
 
 
 @MODELS.register_module()
@@ -32,14 +32,15 @@ class SetAbstraction(Tokenizer):
     def __init__(
         self,
         *,
-        embed_dims: int,
-        num_centres: int = 2048,
+        embed_dims: Count,
+        num_centres: Count = 2048,
         radius: float = 0.2,
-        neighbours: int = 64,
+        neighbours: Count = 64,
         widths: Sequence[int] = (64, 128, 256),
         transitions: dict[str, Any] | None = None,
+        init_cfg: InitConfig = None,
     ) -> None:
-        super().__init__()
+        super().__init__(init_cfg)
         self.num_centres, self.radius, self.neighbours = num_centres, radius, neighbours
         self.mlp = nn.Sequential()
         for before, after in pairwise((3, *widths)):

@@ -8,11 +8,11 @@ from torch import Tensor, nn
 
 from mv3dmae.errors import InputError, check_choice
 from mv3dmae.ops.attention import attend
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, Count
 from mv3dmae.structures import InputSpec, Tokens
 
 from ..images import blur_matrix
-from ..interfaces import Inputs, Tokenizer
+from ..interfaces import InitConfig, Inputs, Tokenizer
 from ..renderers.missing_views import refuse_missing_views
 
 GROUP_HEADS = 4
@@ -70,7 +70,7 @@ class VoxelTokenizer(Tokenizer):
     def __init__(
         self,
         *,
-        embed_dims: int,
+        embed_dims: Count,
         grid_size: int = 30,
         cell_size: int = 6,
         scheme: Literal["naive", "projection", "group"] = "group",
@@ -78,8 +78,9 @@ class VoxelTokenizer(Tokenizer):
         dropout: float = 0.1,
         position_std: float = 0.0,
         blur: float = 0.0,
+        init_cfg: InitConfig = None,
     ) -> None:
-        super().__init__()
+        super().__init__(init_cfg)
         check_choice("voxel scheme", scheme, ("naive", "projection", "group"))
         check_choice("axis", axis, "xyz")
         if not 0 < cell_size <= grid_size:

@@ -1,0 +1,65 @@
+"""Reaching other OpenMMLab libraries' registries and configs, and letting them reach ours."""
+
+import importlib
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from mmengine.config import Config
+
+from mv3dmae.catalogue import config_folder
+from mv3dmae.errors import InputError
+
+SCOPE = "mv3dmae"
+
+
+@cache
+def import_library(scope: str) -> None:
+    """Import an installed library's registries, if it has any."""
+    if scope in (SCOPE, "mmengine") or not scope.isidentifier():
+        return
+    from mv3dmae import scene_support  # It needs torch, which reading a config does not.
+
+    if scope == "mmdet3d":
+        scene_support.import_mmdet3d("registry")
+    elif (folder := _folder_of(scope)) and any(folder.glob("registry*")):
+        scene_support.stand_in_for_operators()
+        importlib.import_module(f"{scope}.registry")
+
+
+def package_config(name: str) -> Path:
+    """Return the file that `PACKAGE::FOLDER/FILE.py` names."""
+    package, _, inner = name.partition("::")
+    if package == SCOPE:
+        path = config_folder() / inner
+    elif folder := _folder_of(package):
+        path = folder / ".mim" / "configs" / inner
+    else:
+        import_library(package)  # For mmdet3d, this says how to install it.
+        raise InputError(f"{name}: {package} is not installed.")
+    if not path.is_file():
+        raise InputError(f"{name}: {package} has no such config.")
+    return path
+
+
+def allow_package_bases() -> None:
+    """Replace mmengine's way to find `PACKAGE::` bases.
+
+    It needs `pkg_resources`, which setuptools has dropped, and knows only OpenMMLab's packages.
+    """
+
+    def find_base(name: str, child: str) -> tuple[str, str | None]:
+        if "::" in name:
+            return str(package_config(name)), name.partition("::")[0]
+        return str(Path(child).parent / name), None
+
+    Config._get_cfg_path = staticmethod(find_base)  # type: ignore[method-assign,assignment]
+
+
+def _folder_of(package: str) -> Path | None:
+    spec = find_spec(package) if package.isidentifier() else None
+    return (
+        Path(spec.origin).parent
+        if spec and spec.submodule_search_locations and spec.origin
+        else None
+    )
