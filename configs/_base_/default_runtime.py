@@ -13,7 +13,7 @@ randomness = dict(seed=0, deterministic=False)
 
 precision = "auto"
 sync_bn = "torch"
-activation_checkpointing = False
+activation_checkpointing = None
 select_on_test = False
 load_from = None
 resume = False

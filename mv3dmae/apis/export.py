@@ -14,7 +14,7 @@ from mv3dmae.datasets.generated import RECIPES, generate_shape
 from mv3dmae.errors import InputError, check_suffix
 from mv3dmae.fileio.atomic import atomic_write
 from mv3dmae.fileio.voxels import voxelize
-from mv3dmae.models import BaseTask, Classifier, Embedder
+from mv3dmae.models import BaseTask, Classifier, Embedder, PointTokenizer
 from mv3dmae.structures.input_spec import MESH_POINTS
 
 from .inferencer import Inferencer, Model
@@ -52,9 +52,11 @@ def export_onnx(model: Model, out: str | Path) -> float:
 
     examples = _examples(inferencer)
     name = task.input_spec.kind
-    free = {0: torch.export.Dim("batch")}
+    free: dict[int, object] = {0: torch.export.Dim("batch")}
     if task.view_renderer() is not None:
         free[1] = torch.export.Dim("num_points")
+    elif name == "points" and not isinstance(task.tokenizer, PointTokenizer):  # That one unrolls.
+        free[1] = torch.export.Dim.AUTO
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program = torch.onnx.export(

@@ -81,7 +81,9 @@ class Inferencer:
         device: str | None = None,
         precision: Precision = "auto",
     ) -> None:
-        self.bundle = ModelBundle.open(model)
+        self.bundle = (
+            model.detached() if isinstance(model, ModelBundle) else ModelBundle.open(model)
+        )
         self.model = self.bundle.task.to(device or current_device())
         self.model.precision = precision
         self.classes = self.bundle.classes

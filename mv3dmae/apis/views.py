@@ -54,7 +54,7 @@ def render_views(
 def _renderer_of(model: Model | None) -> tuple[Renderer, InputPipeline]:
     if model is None:
         return DepthRenderer(preset="zero-shot"), InputPipeline().posed("fixed")
-    bundle = ModelBundle.open(model)
+    bundle = ModelBundle.open(model).detached()
     if (renderer := bundle.task.view_renderer()) is None:
         raise InputError(f"{bundle.name} is not a multi-view model.")
     return renderer.cpu(), bundle.pipeline

@@ -68,14 +68,21 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def import_user_module(name: str) -> None:
-    path = Path(name).expanduser()
-    if path.exists():
-        sys.path.insert(0, str(path.resolve().parent))
-        name = path.resolve().stem
+    """Import a module by its name, or by the path of its file or package."""
+    path, file = Path(name).expanduser().resolve(), None
+    if path.suffix == ".py" or len(Path(name).parts) > 1 or (path / "__init__.py").is_file():
+        file = path / "__init__.py" if path.is_dir() else path
+        if not (file.is_file() and path.stem.isidentifier()):
+            raise InputError(
+                f"--import {name}: not a Python module, nor a folder with __init__.py."
+            )
+        sys.path.insert(0, str(path.parent))
     try:
-        importlib.import_module(name)
+        module = importlib.import_module(path.stem if file else name)
     except ModuleNotFoundError as error:
         raise InputError(f"--import {name}: {error}. Give its path, or set PYTHONPATH.") from error
+    if file and not (module.__file__ and file.samefile(module.__file__)):
+        raise InputError(f"--import {name}: another module is called {path.stem}; rename yours.")
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -37,6 +37,7 @@ def run(args: argparse.Namespace) -> None:
         work_dir=args.work_dir,
         ranks=args.ranks,
         checkpoint=args.checkpoint,
+        imports=args.modules,
     )
     root = args.work_dir or DEFAULT_FOLDER
     print(f"\n{(root / 'table.md').read_text(encoding='utf-8')}\n{root / 'table.md'}")

@@ -49,6 +49,9 @@ def list_labelled(root: Path, suffixes: Collection[str] = SHAPE_SUFFIXES) -> lis
         labelled.append(Labelled(path, label, split, "/".join([label, *marker, *inner, path.name])))
     if loose and labelled:
         logger.warning("Passing over %d files in no class's folder, as %s.", len(loose), loose[0])
+    tested = {file.label for file in labelled if file.split == "test"}
+    if tested and (untested := {file.label for file in labelled} - tested):
+        logger.warning("%s counts as a class, though it has no test files.", root / min(untested))
     _refuse_unknown_split(root, labelled)
     return labelled
 

@@ -58,6 +58,7 @@ def convert_s3dis(raw: Path, out: Path, test: Sequence[str] = ("Area_5",)) -> li
     for area in areas:
         infos = [info for room, (info, _) in done.items() if layout.is_named(room, [area])]
         layout.write_infos(out / f"s3dis_infos_{area}.pkl", infos)
+        layout.write_room_draws(out, area, infos)
     tested = sum(layout.is_named(room, held_out) for room in rooms)
     notes = [note for _, room_notes in done.values() for note in room_notes]
     return [*notes, f"{len(rooms)} rooms written to {out}, {tested} of them held out."]

@@ -31,6 +31,7 @@ class TrainBatches(Sampler[list[Draw]]):
 
     epoch: int | None = 0
     skip = 0
+    sampler = None  # DistSamplerSeedHook looks for one to tell the epoch; the loops do that here.
 
     def __init__(
         self, size: int, batch_size: int, *, seed: int, accumulate: int = 1, shuffle: bool = True

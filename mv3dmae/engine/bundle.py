@@ -1,5 +1,6 @@
 """A model with all that it takes to use it: its input pipeline, its classes and its axes."""
 
+import copy
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
@@ -28,6 +29,8 @@ from .config import evaluation_dataset, load_config
 from .loading import load_whole
 from .validation import validate_config, validate_foreign
 
+# Other libraries' preprocessors that only move a batch to its device, as the default one does.
+PLAIN_PREPROCESSORS = ("BaseDataPreprocessor", "Det3DDataPreprocessor")
 # How a neck joins the views of shapes of which this much is known.
 MODE_FOR_POSE = {"any": "mean", "upright": "rings", "fixed": "concat", None: "concat"}
 
@@ -157,6 +160,11 @@ class ModelBundle:
     def with_axes(self, axes: Axes) -> Self:
         return replace(self, pipeline=replace(self.pipeline, axes=axes))
 
+    def detached(self) -> Self:
+        """Share only the weights' memory, so that a device or a precision can be set apart."""
+        weights = {id(p): nn.Parameter(p.data, p.requires_grad) for p in self.task.parameters()}
+        return replace(self, task=copy.deepcopy(self.task, weights))
+
     def as_embedder(self, pose: Pose | None = None, mode: str | None = None) -> Self:
         """Share the tokenizer and trunk with a model that gives one feature for a shape.
 
@@ -214,6 +222,8 @@ def stored_axes(checkpoint: Checkpoint) -> Axes:
 def without_training_parts(model: dict[str, Any]) -> dict[str, Any]:
     """Leave out of a model's config what predicting does without."""
     model = {key: part for key, part in model.items() if key != "teacher"}
+    if str((model.get("data_preprocessor") or {}).get("type")).endswith(PLAIN_PREPROCESSORS):
+        del model["data_preprocessor"]
     if "head" in model:
         model["head"] = {key: value for key, value in model["head"].items() if key != "loss"}
     # Its weights are at hand, and its config holds all that followed from the 2D model's.
@@ -227,12 +237,10 @@ def _building(source: object, part: str, config: dict[str, Any]) -> Iterator[Non
         yield
     except (TypeError, ValueError, KeyError, AttributeError) as error:
         message = f"{source}: its {part} cannot be built. {first_line(error)}"
-        imports = config.get("custom_imports")
-        if isinstance(error, UnknownTypeError) and isinstance(imports, dict):
-            message += (
-                f" It was made with the modules {imports.get('imports')}, and a checkpoint never "
-                "imports code. If you trust them, import them first, or pass --import MODULE."
-            )
+        if isinstance(error, UnknownTypeError):
+            message += " A checkpoint never imports code: for your own parts, pass --import MODULE."
+            if isinstance(imports := config.get("custom_imports"), dict):
+                message += f" Its config named {imports.get('imports')}."
         raise InputError(message) from error
 
 

@@ -1,6 +1,7 @@
 """Reading a config by its name or file, with the user's overrides."""
 
 import ast
+import copy
 import inspect
 import logging
 from collections.abc import Iterable, Iterator, Mapping
@@ -42,7 +43,7 @@ def load_config(
     """
     path = _find_config(name)
     try:
-        cfg = Config.fromfile(path)
+        cfg = copy_config(Config.fromfile(path))
     except InputError:
         raise
     except Exception as error:
@@ -64,6 +65,11 @@ def load_config(
         _report_unread(set(cfg) - RUNNER_KEYS, helpers | shadowed)
     cfg.setdefault("work_dir", str(Path("work_dirs") / path.stem))
     return cfg
+
+
+def copy_config(cfg: Config) -> Config:
+    """Copy a config. What one in mmengine's pure Python style imports becomes dotted names."""
+    return Config(copy.deepcopy(cfg).to_dict(), cfg_text=cfg.text, filename=cfg.filename)
 
 
 def _find_config(name: str | Path) -> Path:
@@ -107,8 +113,8 @@ def _drop_own_scope(node: Any, scope: str) -> None:
         if node.get("_scope_") in (None, scope) or "type" not in node:
             node.pop("_scope_", None)
         scope = node.get("_scope_", scope)
-        if scope == SCOPE and isinstance(node.get("type"), str):
-            node["type"] = node["type"].removeprefix(f"{SCOPE}.")
+        if scope == SCOPE and str(node.get("type")).startswith(f"{SCOPE}."):
+            node["type"] = node["type"].rpartition(".")[2]
         node = list(node.values())
     for inner in node if isinstance(node, list | tuple) else ():
         _drop_own_scope(inner, scope)

@@ -1,6 +1,5 @@
 """Completing a config for the runner."""
 
-import copy
 import inspect
 from collections.abc import Mapping
 from typing import Any
@@ -17,7 +16,15 @@ from mv3dmae.models import BaseTask
 from mv3dmae.models.pretrained import with_pretrained_settings
 from mv3dmae.registry import DATA_SAMPLERS, HOOKS, LOOPS, MODELS, builds, type_of
 
-from .config import STAGES, drop_stage, main_datasets, split_datasets, stage_keys, tidy_config
+from .config import (
+    STAGES,
+    copy_config,
+    drop_stage,
+    main_datasets,
+    split_datasets,
+    stage_keys,
+    tidy_config,
+)
 from .data import build_dataset
 from .protocol import apply_protocol, is_final_fit
 from .validation import validate_config
@@ -33,7 +40,7 @@ OWN_LOOPS = {
 
 def resolve_config(cfg: Config) -> Config:
     """Check a config, and return a copy with its protocol applied and its blanks filled."""
-    cfg = copy.deepcopy(cfg)
+    cfg = copy_config(cfg)
     cfg.default_scope = cfg.get("default_scope") or SCOPE
     tidy_config(cfg)
     if is_final_fit(cfg):

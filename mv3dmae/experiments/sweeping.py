@@ -44,6 +44,7 @@ def sweep(
     work_dir: Path | None = None,
     ranks: int = 1,
     checkpoint: str | None = None,
+    imports: Sequence[str] = (),
 ) -> Results:
     """Train and test what is not finished, write the tables, and return each seed's metrics.
 
@@ -54,6 +55,7 @@ def sweep(
         work_dir: Holds the tables and `CONFIG/seed_N`.
         ranks: Processes for each run.
         checkpoint: Train nothing, and test this on every config.
+        imports: Modules for each process to `--import`.
     """
     overrides = parse_overrides(options)
     cfgs = {Path(name).stem: load_config(name, overrides, data_root=data_root) for name in configs}
@@ -63,7 +65,8 @@ def sweep(
     root = work_dir or DEFAULT_FOLDER
     # A plain sweep is `train` and `test`, so it leaves a stage where the next one's config looks.
     in_place = not (seeds or work_dir or checkpoint)
-    flags = [*(["--data-root", data_root] if data_root else []), "--cfg-options", *options]
+    flags = [f"--import={module}" for module in imports]
+    flags += [*(["--data-root", data_root] if data_root else []), "--cfg-options", *options]
     results: dict[str, list[dict[str, float]]] = {name: [] for name in cfgs}
     tested: set[tuple[str, str | None]] = set()
     for given_seed in dict.fromkeys(seeds) or [None]:

@@ -11,6 +11,7 @@ from .atomic import atomic_write
 
 Info = dict[str, Any]
 POINT_COLUMNS = 6
+BLOCK_POINTS = 4096
 POINT_BYTES = 4 * POINT_COLUMNS
 # Names the test areas or rooms, one a line. mmdet3d passes over it.
 HELD_OUT = "held_out.txt"
@@ -36,6 +37,14 @@ def write_room(root: Path, name: str, points: np.ndarray, labels: np.ndarray) ->
     points = np.c_[points[:, :3] - points[:, :3].min(0), points[:, 3:]]
     _write_array(root / "semantic_mask" / f"{name}.bin", labels, np.int64)
     return _write_points(root, name, points) | {"pts_semantic_mask_path": f"{name}.bin"}
+
+
+def write_room_draws(root: Path, area: str, infos: list[Info]) -> None:
+    """Write the list from which mmdet3d's own S3DIS draws: each room once for every block of it."""
+    files = [root / "points" / info["lidar_points"]["lidar_path"] for info in infos]
+    blocks = [max(round(file.stat().st_size / POINT_BYTES / BLOCK_POINTS), 1) for file in files]
+    with atomic_write(root / "seg_info" / f"{area}_resampled_scene_idxs.npy") as file:
+        np.save(file, np.arange(len(infos), dtype=np.int32).repeat(blocks))
 
 
 def write_boxed_scene(

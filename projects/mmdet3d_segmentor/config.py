@@ -33,7 +33,3 @@ model = dict(
         batch_size=8,
     ),
 )
-
-# `mv3dmae create-data` writes no table of rooms to resample, so each is read once an epoch.
-train_dataloader = dict(dataset=dict(scene_idxs=None))
-val_dataloader = test_dataloader = dict(dataset=dict(scene_idxs=None))

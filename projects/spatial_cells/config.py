@@ -1,6 +1,6 @@
 _base_ = [
-    "../../configs/_base_/schedules/cosine.py",
-    "../../configs/_base_/default_runtime.py",
+    "mv3dmae::_base_/schedules/cosine.py",
+    "mv3dmae::_base_/default_runtime.py",
 ]
 custom_imports = dict(imports=["spatial_cells"])
 

@@ -1,6 +1,6 @@
 _base_ = [
-    "../../configs/_base_/schedules/cosine.py",
-    "../../configs/_base_/default_runtime.py",
+    "mv3dmae::_base_/schedules/cosine.py",
+    "mv3dmae::_base_/default_runtime.py",
 ]
 # Stored in checkpoints, so that a command without `--import` can name the missing module.
 custom_imports = dict(imports=["triplanes"])

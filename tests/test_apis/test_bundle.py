@@ -186,3 +186,27 @@ def test_a_new_task_needs_no_other_file(capfd):
     tiny.command("predict", "height.pth", "post.npy", "--out-dir", "out")
     assert capfd.readouterr().out == "post.npy: height 2.0\n"
     assert len(list(Path("out").iterdir())) == 2
+
+
+def test_users_of_one_bundle_keep_their_own_precision(encoder):
+    bundle = ModelBundle.open(encoder)
+    exact = Inferencer(bundle, precision="fp32")
+    before = exact(DENSE)[0].pred_score
+    assert not Inferencer(bundle, precision="bf16")(DENSE)[0].pred_score.equal(before)
+    assert exact(DENSE)[0].pred_score.equal(before)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("mine/parts", "nor a folder with __init__"),
+        ("mine/json.py", "rename"),
+        ("absent", "PYTHONPATH"),
+    ],
+)
+def test_an_import_that_would_register_nothing_is_refused(name, message, monkeypatch):
+    monkeypatch.syspath_prepend(".")  # So that the path is put back afterwards.
+    Path("mine/parts").mkdir(parents=True)
+    Path("mine/json.py").touch()
+    with pytest.raises(SystemExit, match=message):
+        tiny.command("models", "--import", name)

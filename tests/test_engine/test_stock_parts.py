@@ -237,15 +237,15 @@ def test_the_checkpoint_hooks_usual_arguments():
         rule="greater",
         published_keys=["meta", "state_dict"],
     )
-    options = {"default_hooks.checkpoint": hook, "train_cfg.max_epochs": 3}
-    options["train_cfg"] = dict(val_interval=5, dynamic_intervals=[(3, 1)])
+    options = {"default_hooks.checkpoint": hook}
+    options["train_cfg"] = dict(max_epochs=3, val_interval=5, dynamic_intervals=[(3, 1)])
     run = train(CLASSIFIER, options)
     assert len(run.message_hub.get_scalar("val/accuracy").data[0]) == 2
     names = sorted(path.name for path in Path("store/run").glob("*.pth") if "-" not in path.name)
     assert names == ["best.pth", "best_mean_class_accuracy.pth", "model_02.pth", "model_03.pth"]
     assert len(list(Path("store/run").glob("*-*.pth"))) == 3
     assert find_checkpoint("run") == Path("store/run/best.pth").absolute()
-    longer = train(CLASSIFIER, {**options, **WATCHED, "custom_hooks": [], "resume": True})
+    longer = train(CLASSIFIER, {**options, "resume": True})
     assert longer.iter == 9
 
 
@@ -304,7 +304,7 @@ def test_a_pure_python_config_trains():
 
 @pytest.mark.parametrize("name", [MAE, CLASSIFIER])
 def test_a_shipped_config_trains_alike_in_a_stock_runner(name):
-    options = {"precision": "auto", "model.head.num_classes": 6} if name == CLASSIFIER else {}
+    options = {"model.head.num_classes": 6} if name == CLASSIFIER else {}
     options["precision"] = "auto"
     stock = mmengine.runner.Runner.from_cfg(shrink(name, {**options, "work_dir": "stock"}))
     stock.train()

@@ -38,7 +38,7 @@ def save_timm(architecture, arguments=NARROW):
     config = {"architecture": architecture, "model_args": arguments, "pretrained_cfg": PIXELS}
     Path("vit/config.json").write_text(json.dumps(config))
     local = {"file": "vit/model.safetensors", "custom_load": False}
-    options = dict(pretrained=True, pretrained_cfg_overlay=local, img_size=112, **arguments)
+    options = arguments | dict(pretrained=True, pretrained_cfg_overlay=local, img_size=112)
     return timm.create_model(architecture, **options).eval()
 
 

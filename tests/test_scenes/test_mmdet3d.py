@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from ctypes.util import find_library
 
 import mmengine.runner
 import numpy as np
@@ -28,11 +29,9 @@ SEGMENTOR = tiny.ROOT / "projects/mmdet3d_segmentor/config.py"
 def on_small_rooms():
     """Write generated rooms, and return the options that fit a config of mmdet3d's to them."""
     scenes.prepare("s3dis")
-    loader = dict(batch_size=2, num_workers=0, persistent_workers=False)
+    loader = dict(batch_size=5, num_workers=0, persistent_workers=False)
     options = {"train_dataloader": loader, "train_cfg.max_epochs": 2, "train_cfg.val_interval": 2}
-    for stage in ("train", "val", "test"):
-        areas = "s3dis_infos_Area_1.pkl" if stage == "train" else "s3dis_infos_Area_5.pkl"
-        options[f"{stage}_dataloader.dataset"] = dict(ann_files=areas, scene_idxs=None)
+    options |= {f"{stage}_dataloader": dict(loader, batch_size=1) for stage in ("val", "test")}
     options["train_dataloader.dataset.pipeline.3.num_points"] = 256
     options["model.test_cfg"] = dict(num_points=256, block_size=3.0, sample_rate=1.0)
     return options | {"work_dir": "run", "default_hooks.checkpoint.interval": 1}
@@ -58,7 +57,7 @@ def test_mmdet3ds_own_pointnet2_trains_and_resumes_with_nothing_compiled():
     options = on_small_rooms() | {"model.backbone.num_points": (64, 32, 16, 8)}
     name = "mmdet3d::pointnet2/pointnet2_ssg_2xb16-cosine-50e_s3dis-seg.py"
     load_config(name, options).dump("theirs.py")
-    tiny.finish(tiny.start("train.py", "theirs.py"))
+    tiny.command("train", "theirs.py")
     tiny.command("train", "theirs.py", "--resume", "run/epoch_1.pth", "--work-dir", "again")
     assert not tiny.weights("run/epoch_1.pth")["decode_head.conv_seg.weight"].equal(
         tiny.weights("run/epoch_2.pth")["decode_head.conv_seg.weight"]
@@ -141,7 +140,10 @@ show_layers({"true": Layer(points, np.ones(len(points), int)), "predicted": box}
 """
 
 
-@pytest.mark.skipif(not shutil.which("xvfb-run"), reason="needs Xvfb")
+@pytest.mark.skipif(
+    not (shutil.which("xvfb-run") and find_library("usb-1.0")),
+    reason="needs Xvfb, and the system libraries of Open3D",
+)
 def test_the_viewer_draws_each_layer_in_a_window():
     env = os.environ | {"PYTHONPATH": str(tiny.ROOT)}
     command = ["xvfb-run", "-a", "-s", "-screen 0 1280x720x24", sys.executable, "-c", SHOW]

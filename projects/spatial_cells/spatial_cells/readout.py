@@ -3,14 +3,15 @@
 import math
 
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
+from mv3dmae.models import Neck
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import Tokens
 
 
 @MODELS.register_module()
-class CellReadout(nn.Module):
+class CellReadout(Neck):
     """Average the patches within each cell of a coarse grid, which keeps their rough places.
 
     Args:
