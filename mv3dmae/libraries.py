@@ -53,7 +53,7 @@ def allow_package_bases() -> None:
             return str(package_config(name)), name.partition("::")[0]
         return str(Path(child).parent / name), None
 
-    Config._get_cfg_path = staticmethod(find_base)  # type: ignore[method-assign,assignment]
+    Config._get_cfg_path = staticmethod(find_base)
 
 
 def _folder_of(package: str) -> Path | None:

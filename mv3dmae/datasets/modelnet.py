@@ -115,8 +115,8 @@ class ModelNet(ShapeDataset):
         else:
             sources = self._packed_clouds(self.root / f"{stem}{PACKED_SUFFIX}", categories)
         shapes = [
-            Shape(f"{category}/{name}", self.classes.index(category), source)
-            for category, name, source in zip(categories, names, sources, strict=True)
+            Shape(f"{category}/{names[i]}", self.classes.index(category), sources[i])
+            for i, category in enumerate(categories)
             if category in self.classes
         ]
         return Listing(shapes, self.classes, "y")

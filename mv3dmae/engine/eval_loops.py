@@ -46,7 +46,7 @@ class _Probing(mmengine.runner.BaseLoop):
         task, allow_fewer = unwrap(runner.model), runner.cfg.get("allow_fewer_points", False)
         loader = build_loader(dataloader, stack=takes_stacked_inputs(task))
         check_point_count(loader, allow_fewer=allow_fewer)
-        super().__init__(runner, loader, evaluator, fp16)  # type: ignore[call-arg]
+        super().__init__(runner, loader, evaluator, fp16)
         self.probes: list[SVMProbe | VotingProbe | AgreementProbe] = []
         if linear_svm is not None:
             options = {"dataset": dataloader["dataset"], **linear_svm}
@@ -90,14 +90,14 @@ class _Probing(mmengine.runner.BaseLoop):
 
 
 @LOOPS.register_module()
-class ValLoop(_Probing, mmengine.runner.ValLoop):  # type: ignore[misc]
+class ValLoop(_Probing, mmengine.runner.ValLoop):
     """Validation; the SVM never sees the test split."""
 
     stage = "val"
 
 
 @LOOPS.register_module()
-class TestLoop(_Probing, mmengine.runner.TestLoop):  # type: ignore[misc]
+class TestLoop(_Probing, mmengine.runner.TestLoop):
     """The final figures."""
 
     stage = "test"

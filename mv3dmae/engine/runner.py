@@ -167,7 +167,7 @@ class Runner(mmengine.runner.Runner):
         load_tested_weights(self, self.test_dataloader)
         self.task.eval()
 
-    def save_checkpoint(  # type: ignore[override]
+    def save_checkpoint(
         self,
         out_dir: str,
         filename: str,

@@ -76,7 +76,7 @@ def _names(batch: Any) -> str:
 
 
 @LOOPS.register_module()
-class TrainLoop(_SeededSteps, EpochBasedTrainLoop):  # type: ignore[misc]
+class TrainLoop(_SeededSteps, EpochBasedTrainLoop):
     """Training by epochs.
 
     Args:
@@ -128,7 +128,7 @@ class TrainLoop(_SeededSteps, EpochBasedTrainLoop):  # type: ignore[misc]
 
 
 @LOOPS.register_module()
-class IterTrainLoop(_SeededSteps, IterBasedTrainLoop):  # type: ignore[misc]
+class IterTrainLoop(_SeededSteps, IterBasedTrainLoop):
     """Training by iterations; the arguments are those of `TrainLoop`, counted in batches."""
 
     def __init__(

@@ -65,7 +65,7 @@ def recompute_activations(model: nn.Module, parts: bool | str | list[str] | None
             stack.recompute = True
         if not inside:
             forward = partial(checkpoint, modules[part].forward, use_reentrant=False)
-            modules[part].forward = forward  # type: ignore[method-assign]
+            modules[part].forward = forward
 
 
 def compile_step(task: BaseTask, setting: bool | str | dict[str, Any]) -> None:

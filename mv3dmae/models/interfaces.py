@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
-from mmengine.model import BaseModule
+from mmengine.model import BaseModule, initialize
 from torch import Tensor, nn
 
 from mv3dmae.errors import InputError
@@ -23,7 +23,7 @@ LAYERS_FROM_2D = {"patch_embed", "pos_embed"}
 TOKENIZER_SIZES = ("num_views", "num_levels")
 
 
-class Part(BaseModule):
+class Part(nn.Module):
     """Any part of a task. Its `init_cfg` applies after the 2D weights are loaded.
 
     Attributes:
@@ -31,6 +31,23 @@ class Part(BaseModule):
     """
 
     new_layers: tuple[str, ...] = ()
+
+    def __init__(self, init_cfg: InitConfig = None) -> None:
+        super().__init__()
+        self.init_cfg = init_cfg
+
+    def init_weights(self) -> None:
+        """Apply the `init_cfg` of the parts inside it, and then its own, as mmengine does."""
+        for child in self.children():
+            init_part(child)
+        if self.init_cfg:
+            initialize(self, self.init_cfg)
+
+
+def init_part(module: nn.Module) -> None:
+    """Initialise a part of this package's or of another library's; a plain layer stays as built."""
+    if isinstance(module, Part | BaseModule):
+        module.init_weights()
 
 
 class Renderer(Part):

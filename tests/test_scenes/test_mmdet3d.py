@@ -128,12 +128,12 @@ import numpy as np, open3d, torch
 from mv3dmae.structures import Layer
 from mv3dmae.visualization.viewer import show_layers
 
-class Photographed(open3d.visualization.Visualizer):
-    def destroy_window(self):
-        np.save("window.npy", self.capture_screen_float_buffer(True))
-        super().destroy_window()
+def photograph(window):
+    np.save("window.npy", window.capture_screen_float_buffer(True))
+    destroy(window)
 
-open3d.visualization.Visualizer = Photographed
+destroy = open3d.visualization.Visualizer.destroy_window
+open3d.visualization.Visualizer.destroy_window = photograph
 points = np.random.default_rng(0).random((20_000, 3))
 box = Layer(points, None, torch.tensor([[0.5, 0.5, 0.5, 1.1, 1.1, 1.1, 0]]), np.array([2]))
 show_layers({"true": Layer(points, np.ones(len(points), int)), "predicted": box}, "room", 0.1)

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from mmengine.model import BaseModel, BaseModule, initialize
-from torch import Tensor, nn
+from mmengine.model import BaseModel, initialize
+from torch import Tensor
 
 from mv3dmae.errors import check_choice
 from mv3dmae.registry import MODELS
@@ -15,7 +15,7 @@ from mv3dmae.structures import InputSpec, Layer, Picture, Prepared, ShapeSample
 from mv3dmae.structures.geometry import TO_Y_UP, visible_points
 
 from ..data_preprocessor import ShapePreprocessor, stack_inputs, to_device
-from ..interfaces import InitConfig, Inputs, Part, PartConfig, Renderer
+from ..interfaces import InitConfig, Inputs, PartConfig, Renderer, init_part
 from ..linear import Linear
 from ..precision import Precision, uses_bfloat16
 from ..weights_2d import load_2d_weights
@@ -57,7 +57,7 @@ class BaseTask(BaseModel):
         preprocessor = data_preprocessor or ShapePreprocessor()
         if isinstance(preprocessor, dict):
             preprocessor = MODELS.build(preprocessor)
-        super().__init__(preprocessor, init_cfg)  # type: ignore[arg-type]
+        super().__init__(preprocessor, init_cfg)
         self._callers_dtype: torch.dtype | None = None
         self.pretrained = pretrained
         self.precision = "auto"
@@ -80,7 +80,7 @@ class BaseTask(BaseModel):
             self.load_pretrained(self.pretrained, skip_parts)
         for name, part in self.named_children():
             if name not in skip_parts:
-                _apply_initializers(part)
+                init_part(part)
         if self.init_cfg and not skip_parts:
             initialize(self, self.init_cfg)
 
@@ -194,13 +194,3 @@ class BaseTask(BaseModel):
         """Return a restored prediction as points in the input's axes, for a PLY file."""
         points = sample.get("pred_points", sample.points).numpy() @ TO_Y_UP[sample.up].T
         return Layer(points, np.full(len(points), sample.get("pred_label", 0)))
-
-
-def _apply_initializers(module: nn.Module) -> None:
-    if isinstance(module, BaseModule) and not isinstance(module, Part):
-        module.init_weights()  # Another library's, which initialises what it holds.
-        return
-    for child in module.children():
-        _apply_initializers(child)
-    if isinstance(module, Part) and module.init_cfg:
-        initialize(module, module.init_cfg)
