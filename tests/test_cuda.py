@@ -1,5 +1,6 @@
 """What only a GPU can show. tools/cuda_check.sh runs these, with no network."""
 
+import cuda_runs
 import pytest
 import scenes
 import searches
@@ -52,6 +53,21 @@ def test_a_step_agrees_with_the_cpu_and_never_waits(name):
         finally:
             torch.cuda.set_sync_debug_mode("default")
     assert losses.isfinite().all()
+
+
+@pytest.mark.parametrize("name", [*steps.TASKS, cuda_runs.SPLATS])
+def test_each_task_trains_validates_resumes_tests_and_predicts(name):
+    if name in (scenes.ROOMS, scenes.BOXES):
+        pytest.importorskip("mmdet")
+    cuda_runs.train_resume_test_and_predict(name)
+
+
+@pytest.mark.parametrize("name", [tiny.MAE, tiny.POINT_CLASSIFIER])
+def test_float16_with_loss_scaling_trains_and_resumes(name):
+    amp = {"optim_wrapper.type": "AmpOptimWrapper", "optim_wrapper.loss_scale": "dynamic"}
+    run = cuda_runs.train_resume_test_and_predict(name, **amp)
+    assert run.optim_wrapper.loss_scaler.get_scale() > 1
+    assert all(weight.isfinite().all() for weight in tiny.weights("run/epoch_2.pth").values())
 
 
 def test_a_default_run_compiles_trains_and_tests():

@@ -2,27 +2,22 @@
 
 import ctypes
 import gc
-from pathlib import Path
 
-import numpy as np
+import cuda_runs
 import pytest
 import rehearsal
-import scenes
 import shipped
 import steps
 import tiny
 import torch
 from torch._dynamo.utils import counters
 
-from mv3dmae.apis import Inferencer
-from mv3dmae.engine import Runner
 from mv3dmae.errors import TrainingError
 from mv3dmae.models.layers import GroupAttention
 from mv3dmae.ops import kernel_checks, knn
 from mv3dmae.ops.routes import has_triton
 
 WAITS = ctypes.c_long.in_dll(ctypes.CDLL("libcuda.so.1"), "null_gpu_waits")
-SPLATS = "mv3dmae_dinov2-small-p14_1xb32-ft-6e_modelnet40"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -30,36 +25,12 @@ def first_of_four_ranks():
     rehearsal.play_first_rank(4)
 
 
-def small(name, **options):
-    options = {"launcher": "pytorch", "precision": "auto", "compile": False, **options}
-    if name in (scenes.ROOMS, scenes.BOXES):
-        return scenes.small(name, options)
-    if name in (tiny.SEGMENTOR, tiny.POINT_SEGMENTOR, tiny.POINT_CLASSIFIER):
-        return tiny.shrink(name, options, generated=False)
-    return tiny.shrink(name, options)
-
-
-@pytest.mark.parametrize("name", [*steps.TASKS, SPLATS])
+@pytest.mark.parametrize("name", [*steps.TASKS, cuda_runs.SPLATS])
 def test_each_task_trains_validates_resumes_tests_and_predicts(name, recwarn):
-    shipped.with_data(name)
-    first = Runner.from_cfg(small(name))
-    first.train()
-    assert first.task.precision == "bf16" and isinstance(
-        first.model, torch.nn.parallel.DistributedDataParallel
-    )
+    first = cuda_runs.train_resume_test_and_predict(name, launcher="pytorch")
+    assert isinstance(first.model, torch.nn.parallel.DistributedDataParallel)
     assert not any(type(layer) is torch.nn.BatchNorm1d for layer in first.task.modules())
-    resumed = Runner.from_cfg(small(name, resume=True, **{"train_cfg.max_epochs": 2}))
-    resumed.train()
-    assert resumed.iter == 2 * first.iter and Path("run/epoch_2.pth").exists()
-    assert Runner.from_cfg(small(name, load_from="run")).test()
-    result = tiny.read_json("run/result_test.json")
-    assert (result["device"], result["ranks"]) == ("cuda", 4)
-
-    inferencer = Inferencer("run")
-    assert inferencer.model.data_preprocessor.device.type == "cuda"
-    cloud = np.c_[np.random.default_rng(0).random((300, 3)), np.tile([0, 1, 0], (300, 1))]
-    (sample,) = inferencer(cloud, category="car" if name == tiny.POINT_SEGMENTOR else None)
-    assert not any(value.is_cuda for value in sample.values() if torch.is_tensor(value))
+    assert tiny.read_json("run/result_test.json")["ranks"] == 4
     noise = ("broadcast_buffers", "barrier()")
     assert not [w for w in recwarn if any(word in str(w.message) for word in noise)]
 
@@ -67,9 +38,8 @@ def test_each_task_trains_validates_resumes_tests_and_predicts(name, recwarn):
 @pytest.mark.parametrize("name", [tiny.MAE, tiny.POINT_CLASSIFIER])
 def test_a_default_run_compiles_its_step_and_searches_with_triton(name):
     shipped.with_data(name)
-    cfg = small(
-        name, compile="auto", sync_bn=None, custom_hooks=[], **{"train_dataloader.batch_size": 3}
-    )
+    cfg = cuda_runs.small(name, launcher="pytorch", compile="auto", sync_bn=None, custom_hooks=[])
+    cfg.train_dataloader.batch_size = 3
     kernel_checks.passed.clear()
     counters.clear()
     waits = shipped.take_steps(cfg, 3, lambda _: WAITS.value)
