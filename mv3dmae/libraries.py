@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from mmengine.config import Config
+from mmengine.utils import import_modules_from_strings
 
 from mv3dmae.catalogue import config_folder
 from mv3dmae.errors import InputError
@@ -25,6 +26,14 @@ def import_library(scope: str) -> None:
     elif (folder := _folder_of(scope)) and any(folder.glob("registry*")):
         scene_support.stand_in_for_operators()
         importlib.import_module(f"{scope}.registry")
+
+
+def import_custom_modules(imports: str | list[str], **options: bool) -> None:
+    """Follow a config's `custom_imports`, which may name modules that need mmcv's operators."""
+    for name in [imports] if isinstance(imports, str) else imports:
+        if "." in name:
+            import_library(name.partition(".")[0])
+    import_modules_from_strings(imports, **options)
 
 
 def package_config(name: str) -> Path:
@@ -50,7 +59,9 @@ def allow_package_bases() -> None:
 
     def find_base(name: str, child: str) -> tuple[str, str | None]:
         if "::" in name:
-            return str(package_config(name)), name.partition("::")[0]
+            path, package = package_config(name), name.partition("::")[0]
+            import_library(package)  # A stock runner would import it with no operators served.
+            return str(path), package
         return str(Path(child).parent / name), None
 
     Config._get_cfg_path = staticmethod(find_base)

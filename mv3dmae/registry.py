@@ -32,8 +32,9 @@ class _OwnFirst(Registry):
 def import_scopes(config: Any) -> None:
     """Make importable every library that a config names by a prefix or by `_scope_`."""
     if isinstance(config, Mapping):
-        if isinstance(name := config.get("type"), str) and "." in name:
-            import_library(name.partition(".")[0])
+        for key, name in config.items():
+            if str(key).endswith("type") and isinstance(name, str) and "." in name:
+                import_library(name.partition(".")[0])
         for key in ("_scope_", "default_scope"):
             if isinstance(config.get(key), str):
                 import_library(config[key])

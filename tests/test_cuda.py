@@ -58,7 +58,7 @@ def test_a_step_agrees_with_the_cpu_and_never_waits(name):
 @pytest.mark.parametrize("name", [*steps.TASKS, cuda_runs.SPLATS])
 def test_each_task_trains_validates_resumes_tests_and_predicts(name):
     if name in (scenes.ROOMS, scenes.BOXES):
-        pytest.importorskip("mmdet")
+        pytest.importorskip("nuscenes", reason="needs the scene extra")
     cuda_runs.train_resume_test_and_predict(name)
 
 

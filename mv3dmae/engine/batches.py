@@ -14,6 +14,7 @@ from mmengine.dist import get_dist_info
 from torch.utils.data import Sampler
 
 from mv3dmae.datasets.seeding import mix_seed, seeded
+from mv3dmae.errors import InputError
 
 Draw = tuple[int, int]  # A sample's index and its seed.
 
@@ -70,6 +71,8 @@ class SamplerBatches(TrainBatches):
         super().__init__(len(config["dataset"]), config.get("batch_size", 1), seed=seed)
         self.config = config
         batches = len(self._build())
+        if batches < accumulate:
+            raise InputError(f"An epoch has {batches} batches, and one step takes {accumulate}.")
         self.length = batches - batches % accumulate
 
     def _build(self) -> Any:

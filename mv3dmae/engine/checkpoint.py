@@ -21,6 +21,8 @@ from .migration import from_format_1
 FORMAT = "mv3dmae-checkpoint"
 FORMAT_VERSION = 2
 BEST_NAME, EPOCH_FILES, ITER_FILES = "best.pth", "epoch_{}.pth", "iter_{}.pth"
+# Beside the checkpoints of a run that a hook ended before its last epoch.
+STOPPED_EARLY = "stopped_early"
 POINTER = "last_checkpoint"
 # What every format holds. Format 2 adds `inputs`, and one that can be resumed has `training`.
 FIELDS = {"state_dict": dict, "config": dict, "classes": list, "up_axis": str, "meta": dict}

@@ -14,7 +14,7 @@ from mmengine.config import Config, DictAction
 from mv3dmae.catalogue import shipped_configs
 from mv3dmae.datasets.interfaces import SplitDataset
 from mv3dmae.errors import InputError, first_line, suggest
-from mv3dmae.libraries import SCOPE, package_config
+from mv3dmae.libraries import SCOPE, import_custom_modules, package_config
 from mv3dmae.registry import DATASETS, builds, import_scopes
 
 logger = logging.getLogger(__name__)
@@ -43,7 +43,9 @@ def load_config(
     """
     path = _find_config(name)
     try:
-        cfg = copy_config(Config.fromfile(path))
+        cfg = copy_config(Config.fromfile(path, import_custom_modules=False))
+        if custom := cfg.get("custom_imports"):
+            import_custom_modules(**custom)
     except InputError:
         raise
     except Exception as error:

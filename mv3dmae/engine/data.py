@@ -29,9 +29,13 @@ ORDER_KEYS = ("batch_size", "sampler", "batch_sampler", "drop_last")
 class SeededDataset(Dataset[dict[str, Any]]):
     """Seeds the global generators before each of the first `limit` samples of any data set."""
 
+    dataset: Any
+    limit: int | None
+    metainfo: dict[str, Any]
+
     def __init__(self, dataset: Any, limit: int | None = None) -> None:
-        self.dataset, self.limit = dataset, limit
-        self.metainfo = getattr(dataset, "metainfo", {})  # Optional in mmengine.
+        metainfo = getattr(dataset, "metainfo", {})  # Optional in mmengine.
+        vars(self).update(dataset=dataset, limit=limit, metainfo=metainfo)
 
     def __len__(self) -> int:
         return min(len(self.dataset), self.limit or len(self.dataset))
@@ -41,6 +45,9 @@ class SeededDataset(Dataset[dict[str, Any]]):
         if name == "dataset" or name.startswith("__"):
             raise AttributeError(name)
         return getattr(self.dataset, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self.dataset, name, value)
 
     def __getitem__(self, draw: Draw | int) -> dict[str, Any]:
         index, seed = draw if isinstance(draw, tuple) else (draw, draw)
@@ -89,6 +96,8 @@ def build_loader(
     batch_size = order.get("batch_size", 1)
     if not (isinstance(batch_size, int) and batch_size >= 1):
         raise InputError(f"batch_size must be a whole number from 1: {batch_size!r}.")
+    if "shuffle" in options:
+        raise InputError("Shuffling is the sampler's: dict(type='DefaultSampler', shuffle=...).")
     limit = (options.pop("num_batch_per_epoch", None) or 0) * batch_size * get_world_size()
     dataset = SeededDataset(build_dataset(options.pop("dataset")), limit)
     if draw:

@@ -10,7 +10,7 @@ from mv3dmae.errors import InputError
 from mv3dmae.models import BaseTask
 from mv3dmae.models.state import load_exactly, part_of
 
-from .checkpoint import Checkpoint, find_checkpoint, last_checkpoint, read_checkpoint
+from .checkpoint import STOPPED_EARLY, Checkpoint, find_checkpoint, last_checkpoint, read_checkpoint
 from .compare import TRAINING_ONLY, differences
 from .config import accumulation
 
@@ -26,7 +26,7 @@ def read_earlier_stage(location: str) -> tuple[Path, Checkpoint]:
         ) from error
     if last := last_checkpoint(Path(location).expanduser()):
         done, planned, unit = _progress(read_checkpoint(last))
-        if done < planned:
+        if done < planned and not last.with_name(STOPPED_EARLY).exists():
             raise InputError(
                 f"The run in {location} has finished {done} of {planned} {unit}. Resume it, or "
                 f"name {path} to take it as it is."

@@ -75,7 +75,7 @@ class LayerDecayConstructor(DefaultOptimWrapperConstructor):
     as group attention or an added block, takes the full rate and changes no other layer's.
 
     mmengine's own options, such as `custom_keys`, apply on top: a rate is multiplied by theirs, and
-    a weight decay that they change is kept.
+    a weight decay that they state is kept.
     """
 
     OPTIONS = ("layer_decay", "lr_mult", "decay_all", "spare_new_layers")
@@ -117,18 +117,34 @@ class LayerDecayConstructor(DefaultOptimWrapperConstructor):
 
     def _stock_settings(self, module: nn.Module) -> dict[Tensor, dict[str, Any]]:
         """Return what mmengine's options change for each parameter."""
+        if not self.paramwise_cfg.keys() - set(self.OPTIONS):
+            return {}
+        # mmengine gives every custom key a weight decay. NaN marks those that did not ask for one.
+        unasked = {} if self.base_wd is None else {"decay_mult": math.nan}
+        custom = self.paramwise_cfg.get("custom_keys", {})
+        options = {**self.paramwise_cfg, "custom_keys": {k: unasked | v for k, v in custom.items()}}
         groups: list[dict[str, Any]] = []
-        if self.paramwise_cfg.keys() - set(self.OPTIONS):
-            # Not `super()`, whose recursion would come back here.
-            stock = DefaultOptimWrapperConstructor(
-                {"optimizer": self.optimizer_cfg}, self.paramwise_cfg
-            )
-            stock.add_params(groups, module)
-        unchanged = ("weight_decay", self.base_wd)
+        # Not `super()`, whose recursion would come back here.
+        stock = DefaultOptimWrapperConstructor({"optimizer": self.optimizer_cfg}, options)
+        stock.add_params(groups, module)
         return {
-            group.pop("params")[0]: {k: v for k, v in group.items() if (k, v) != unchanged}
+            group.pop("params")[0]: {k: v for k, v in group.items() if not _is_nan(v)}
             for group in groups
         }
+
+
+def idle_options(config: dict[str, Any], scope: str) -> list[str]:
+    """List the layer-decay options of a wrapper whose constructor, mmengine's, passes them over."""
+    constructor = {"type": config.get("constructor", DefaultOptimWrapperConstructor)}
+    if type_of(constructor, OPTIM_WRAPPER_CONSTRUCTORS, scope) is DefaultOptimWrapperConstructor:
+        return [
+            key for key in config.get("paramwise_cfg") or () if key in LayerDecayConstructor.OPTIONS
+        ]
+    return []
+
+
+def _is_nan(value: object) -> bool:
+    return isinstance(value, float) and math.isnan(value)
 
 
 def _block_of(name: str) -> str | None:
@@ -146,7 +162,9 @@ class WarmupCosineLR(_ParamScheduler):
         by_epoch: False changes the rate at every step.
     """
 
-    def __init__(self, optimizer: Any, *, end: int, by_epoch: bool, warmup: float = 0.05) -> None:
+    def __init__(
+        self, optimizer: Any, *, end: int, by_epoch: bool = True, warmup: float = 0.05
+    ) -> None:
         if not 0 <= warmup < 1:
             raise InputError(f"warmup is a share of the run, from 0 to below 1, not {warmup}.")
         self.warmup_steps = int(warmup * end)

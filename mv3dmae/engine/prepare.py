@@ -27,6 +27,7 @@ from .config import (
 )
 from .data import build_dataset
 from .protocol import apply_protocol, is_final_fit
+from .train_loops import IterTrainLoop
 from .validation import validate_config
 
 # This package's subclasses stand in for these, whichever scope a config has.
@@ -90,8 +91,10 @@ def _choose_loop(cfg: Config, stage: str) -> None:
         return
     kind = type_of(loop, LOOPS, cfg.default_scope) if "type" in loop else None
     name = OWN_LOOPS.get(kind) if "type" in loop else f"{stage.title()}Loop"
-    if not loop.pop("by_epoch", True):
-        name = "IterTrainLoop"
+    if "by_epoch" in loop:
+        by_epoch = loop.pop("by_epoch")
+        if not by_epoch or kind is IterTrainLoop:
+            name = "TrainLoop" if by_epoch else "IterTrainLoop"
     if name:
         loop.pop("_scope_", None)
         loop.type = _own(name, cfg)
@@ -99,6 +102,15 @@ def _choose_loop(cfg: Config, stage: str) -> None:
         if "max_iters" not in loop:
             raise InputError("Training by iterations needs train_cfg.max_iters.")
         loop.pop("max_epochs", None)
+        _log_by_iterations(cfg)
+    elif name == "TrainLoop" and "max_epochs" in loop:
+        loop.pop("max_iters", None)
+
+
+def _log_by_iterations(cfg: Config) -> None:
+    cfg.log_processor = {"by_epoch": False, **(cfg.get("log_processor") or {})}
+    if logger := (cfg.get("default_hooks") or {}).get("logger"):
+        logger.setdefault("log_metric_by_epoch", False)
 
 
 def _choose_hooks(cfg: Config) -> None:

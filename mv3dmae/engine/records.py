@@ -15,7 +15,7 @@ from .environment import current_device, versions
 from .wrapping import unwrap
 
 # In the message hub: whether a test split chose the weights, and the checkpoint under test.
-TEST_SPLIT_SEEN, TESTED = "test_split_seen", "tested_checkpoint"
+TEST_SPLIT_SEEN, TESTED = "test_split_seen", "checkpoint_under_test"
 
 
 def note_test_split(runner: Runner, seen: bool) -> None:

@@ -128,12 +128,17 @@ def _latest(
 def _load_from_of_this_run(runner: Any) -> tuple[Path, Checkpoint] | None:
     """As in mmengine, `resume` continues a `load_from` file, unless that is an earlier stage's."""
     path = Path(runner.cfg.get("load_from") or "").expanduser()
-    if not path.is_file() or "training" not in (checkpoint := read_checkpoint(path)):
+    if not path.is_file():
         return None
-    if changes := _changes(runner, checkpoint):
-        runner.logger.info(f"Taking only weights: {path} is of a run with {changes[0]}.")
-        return None
-    return path, checkpoint
+    checkpoint = read_checkpoint(path)
+    if "training" not in checkpoint:
+        reason = "holds no optimiser state"
+    elif changes := _changes(runner, checkpoint):
+        reason = f"is of a run with {changes[0]}"
+    else:
+        return path, checkpoint
+    runner.logger.warning(f"Starting at step 0 with only the weights of {path}, which {reason}.")
+    return None
 
 
 def _changes(runner: Any, checkpoint: Checkpoint) -> list[str]:

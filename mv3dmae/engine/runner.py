@@ -19,7 +19,7 @@ from .checkpoint import Checkpoint
 from .config import accumulation
 from .environment import current_device, init_distributed, reuse_freed_memory, versions
 from .gpu_support import require_usable_gpu
-from .optim import wrapper_for_device
+from .optim import idle_options, wrapper_for_device
 from .prepare import prepare_config
 from .protocol import sees_test_split
 from .records import note_test_split, write_result
@@ -69,10 +69,10 @@ class Runner(mmengine.runner.Runner):
 
     def wrap_model(self, model_wrapper_cfg: Any, model: Any) -> nn.Module:
         device, precision = current_device(), "its own precision"
-        if isinstance(model, BaseTask):
-            model.precision = precision = resolve_precision(
-                self.cfg.get("precision", "auto"), device
-            )
+        for task in model.modules():  # One may be a part of another library's model.
+            if isinstance(task, BaseTask):
+                precision = resolve_precision(self.cfg.get("precision", "auto"), device)
+                task.precision = precision
         self.logger.info(f"{self.world_size} x {device.type}, {precision}, seed {self.seed}")
         recompute_activations(model, self.cfg.get("activation_checkpointing"))
         if not (self.distributed and device.type == "cuda"):  # torch has SyncBatchNorm only there.
@@ -116,6 +116,8 @@ class Runner(mmengine.runner.Runner):
         loop = self.train_loop
         if self.val_loop and isinstance(self.task, BaseTask) and "head" in self.cfg.model:
             check_classes(self.classes, self.val_dataloader, "training data")
+        if idle := idle_options(self.optim_wrapper, self.cfg.default_scope):
+            self.logger.warning(f"Only LayerDecayConstructor reads {', '.join(idle)}.")
         wrapper = wrapper_for_device(self.optim_wrapper, self.cfg.default_scope)
         self.optim_wrapper = self.build_optim_wrapper(wrapper)
         self.scale_lr(self.optim_wrapper, self.auto_scale_lr)
@@ -163,9 +165,18 @@ class Runner(mmengine.runner.Runner):
         return metrics
 
     def load_for_test(self) -> None:
-        """Load the weights that `test` would score."""
-        load_tested_weights(self, self.test_dataloader)
+        """Load the weights that `test` would score, for their features."""
+        load_tested_weights(self, None)
         self.task.eval()
+
+    def load_checkpoint(self, filename: str | Path, **_: Any) -> Checkpoint | None:
+        """Load weights now, and keep them for `train`, `val` and `test`."""
+        self.cfg.load_from = str(filename)
+        return start_weights(self) if self._train_loop else load_tested_weights(self, None)
+
+    def resume(self, filename: str | Path, **_: Any) -> None:
+        """Have `train` continue from a file."""
+        self.cfg.resume = str(filename)
 
     def save_checkpoint(
         self,

@@ -66,7 +66,7 @@ def save_run(
             )
     training = {}
     if optimizer:
-        states = [scheduler.state_dict() for scheduler in schedulers_of(runner)]
+        states = [_without_functions(each.state_dict()) for each in schedulers_of(runner)]
         training["training"] = {
             "iters_per_epoch": steps_per_epoch(runner),
             "optimizer": runner.optim_wrapper.state_dict(),
@@ -92,6 +92,11 @@ def _model_of(runner: Runner) -> Checkpoint:
     meta = {"part_names": metainfo.get("part_names")}
     classes = list(metainfo.get("classes") or ())
     return ModelBundle(model, config, pipeline, classes, meta).to_checkpoint()
+
+
+def _without_functions(state: dict[str, Any]) -> dict[str, Any]:
+    """A scheduler's functions come from its config, so a resume builds them again."""
+    return {key: value for key, value in state.items() if not callable(value)}
 
 
 def _without_initializers(config: Any) -> Any:

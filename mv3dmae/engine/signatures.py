@@ -42,9 +42,9 @@ def default_arguments(factory: Any) -> dict[str, Any]:
 def check_names(names: Iterable[Any], known: Collection[str], path: str, *, closed: bool) -> None:
     """Refuse a name that is not `known`: any if the list is `closed`, else a likely typo."""
     for name in names:
-        if name not in known and (
-            closed or difflib.get_close_matches(str(name), known, 1, TYPO_LIKENESS)
-        ):
+        is_general = any(key.endswith(f"_{name}") for key in known)  # A variable, as `evaluator`.
+        is_typo = difflib.get_close_matches(str(name), known, 1, TYPO_LIKENESS) and not is_general
+        if name not in known and (closed or is_typo):
             raise InputError(f"Unknown config key {path}{name}. {suggest(name, known)}")
 
 

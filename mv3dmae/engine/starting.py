@@ -41,7 +41,10 @@ def start_weights(runner: Any) -> Checkpoint | None:
 
 
 def load_tested_weights(runner: Any, loader: Any) -> Checkpoint | None:
-    """Load every weight from `load_from`; an `Embedder` can do with its 2D weights."""
+    """Load every weight from `load_from`; an `Embedder` can do with its 2D weights.
+
+    A head must have the classes of the `loader` that it will be scored on, if there is one.
+    """
     task, cfg = runner.task, runner.cfg
     frozen = type(task) is Embedder and bool(task.pretrained)
     if not cfg.get("load_from"):
@@ -58,7 +61,7 @@ def load_tested_weights(runner: Any, loader: Any) -> Checkpoint | None:
         hint = " Name a checkpoint, or 'none' for the 2D weights." if frozen else ""
         raise InputError(f"{error}{hint}") from error
     checkpoint = read_checkpoint(path)
-    if "head" in cfg.model and "head" in checkpoint["config"]["model"]:
+    if loader is not None and "head" in cfg.model and "head" in checkpoint["config"]["model"]:
         check_classes(checkpoint["classes"], loader, path)
     if not cfg.get("allow_model_changes"):
         check_same_model(task, cfg.model, checkpoint, path)

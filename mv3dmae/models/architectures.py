@@ -151,6 +151,8 @@ def _from_transformers(source: str, config: dict[str, Any]) -> Architecture:
     processor = read_settings(source, "preprocessor_config.json") or {}
     mean, std = settings["pixels"]
     pixels = processor.get("image_mean", mean), processor.get("image_std", std)
+    if not processor.get("do_normalize", True):
+        pixels = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0)
     # MAE was trained with 1e-6, whatever transformers' config says.
     norm_eps = 1e-6 if family == "vit_mae" else settings["layer_norm_eps"]
     return Architecture("vit_base_patch16_224", arguments, pixels, norm_eps, settings)

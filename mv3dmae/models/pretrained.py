@@ -42,7 +42,16 @@ def with_pretrained_settings(model: Mapping[str, Any]) -> Config:
 
 def _trunk(config: Mapping[str, Any], architecture: Architecture, grid_size: int | None) -> Config:
     vit, config = architecture.outline, dict(config)
-    depth, heads = len(vit.blocks), vit.blocks[0].attn.num_heads
+    depth = len(vit.blocks)
+    heads = next(vars(m)["num_heads"] for m in vit.blocks.modules() if "num_heads" in vars(m))
+    if config.get("timm_name") and (config["timm_name"], config.get("timm_args") or {}) != (
+        architecture.timm_name,
+        architecture.timm_args,
+    ):
+        # A dumped config, whose trunk was filled in for other weights.
+        filled_in = ("timm_name", "timm_args", "grid_size", "norm_eps")
+        config = {key: value for key, value in config.items() if key not in filled_in}
+        config["type"] = "VisionTransformer"
     if "depth" in config and config.get("early_exit"):
         depth = min(depth, config["depth"])
     elif "depth" in config and config.get("embed_dims") == vit.embed_dim:
@@ -50,7 +59,7 @@ def _trunk(config: Mapping[str, Any], architecture: Architecture, grid_size: int
     if config.get("num_heads") or heads != default_heads(vit.embed_dim):
         config["num_heads"] = heads
     config = _with(config, embed_dims=vit.embed_dim, depth=depth)
-    if architecture.is_plain:
+    if architecture.is_plain and "timm_name" not in config:
         norm_eps = config.get("norm_eps", architecture.norm_eps or vit.norm.eps)
         layer_scale = "blocks.0.ls1.gamma" in vit.state_dict()
         return _with(config, layer_scale=layer_scale, norm_eps=norm_eps)

@@ -104,7 +104,8 @@ def read_timm_weights(source: str) -> State:
             weights[key.replace("query", "qkv")] = torch.cat([weights.pop(name) for name in trio])
     for key in weights.keys() & {"cls_token", "pos_embed"}:  # CLIP's lack the leading axes.
         weights[key] = weights[key].reshape(1, -1, weights[key].shape[-1])
-    return {key: value.float() for key, value in weights.items()}
+    # transformers adds a pooler to a bare ViT. It acts after the tokens that are read here.
+    return {key: value.float() for key, value in weights.items() if not key.startswith("pooler.")}
 
 
 def _renamed(weights: State, rules: tuple[tuple[str, str], ...]) -> State:

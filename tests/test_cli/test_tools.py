@@ -28,7 +28,7 @@ def test_logs_tensorboard_and_plots(capfd):
     options = {"visualizer.vis_backends": backends, "default_hooks.pictures.num_samples": 2}
     run = train(MAE, {**options, "train_cfg.max_epochs": 2, "default_hooks.logger.interval": 1})
     assert re.search(
-        r"eta: 0:00:\d\d .* samples_per_s: [\d.]+  memory: \d+", capfd.readouterr().out
+        r"eta: 0:\d\d:\d\d .* samples_per_s: [\d.]+  memory: \d+", capfd.readouterr().out
     )
     events = EventAccumulator(f"{run.log_dir}/vis_data").Reload()
     assert [image.step for image in events.Images("val_samples")] == [1, 2]

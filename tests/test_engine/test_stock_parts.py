@@ -44,7 +44,6 @@ TWO_EPOCHS = {"train_cfg.max_epochs": 2, **KEEP_ALL}
 BY_ITERATION = {
     "train_cfg": dict(by_epoch=False, max_iters=8, val_interval=4),
     "default_hooks.checkpoint": dict(by_epoch=False, interval=4),
-    "log_processor.by_epoch": False,
 }
 
 
@@ -257,6 +256,59 @@ def test_mmengines_other_hooks_and_schedulers_run():
     options = {"custom_hooks": hooks, "param_scheduler": schedulers, "train_cfg.max_epochs": 9}
     assert train(CLASSIFIER, options).epoch == 3
     assert runner(CLASSIFIER, {**options, "resume": True}).train() is not None
+
+
+def test_a_stated_weight_decay_is_kept_even_if_it_is_the_usual_one():
+    model = build(CLASSIFIER)
+    custom = {"head": dict(decay_mult=1.0), "cls_token": dict(lr_mult=2.0)}
+    optimizer = dict(type="AdamW", lr=1e-3, weight_decay=0.05)
+    options = dict(norm_decay_mult=1.0, custom_keys=custom)
+    groups = LayerDecayConstructor({"optimizer": optimizer}, options)(model).optimizer.param_groups
+    decay = {weight: group["weight_decay"] for group in groups for weight in group["params"]}
+    assert decay[model.backbone.norm.weight] == decay[model.head.linear.bias] == 0.05
+    assert decay[model.backbone.cls_token] == 0
+
+
+def test_one_cycle_resumes_exactly_through_the_runners_own_methods():
+    cycle = dict(type="OneCycleLR", eta_max=1e-3, total_steps=6, by_epoch=False)
+    options = {**TWO_EPOCHS, "param_scheduler": [cycle]}
+    metrics = train(CLASSIFIER, options).test()
+    again = runner(CLASSIFIER, {**options, "work_dir": "again"})
+    again.resume("run/epoch_1.pth")
+    again.train()
+    assert_same_weights("run/epoch_2.pth", "again/epoch_2.pth")
+    tester = runner(CLASSIFIER, {"work_dir": "tested"})
+    tester.load_checkpoint("run/epoch_2.pth")
+    assert tester.test() == metrics
+
+
+def test_a_hook_changes_the_data_set_itself():
+    dataset = runner(CLASSIFIER).train_dataloader.dataset
+    dataset.pipeline = dataset.pipeline.without(object)
+    assert dataset.dataset.pipeline.steps == []
+
+
+def test_a_run_that_stopped_early_is_handed_over():
+    stop = dict(type="EarlyStoppingHook", monitor="accuracy", stopping_threshold=-1.0)
+    assert train(CLASSIFIER, {"train_cfg.max_epochs": 3, "custom_hooks": [stop]}).epoch == 1
+    assert train(CLASSIFIER, {"load_from": "run", "work_dir": "next"}).epoch == 1
+
+
+def test_settings_that_another_part_makes_idle_are_named(capfd):
+    other = dict(type="mmdet.CrossEntropyLoss")
+    stock = {"optim_wrapper.constructor": "DefaultOptimWrapperConstructor"}
+    train(CLASSIFIER, {**stock, "model.head.loss": other})
+    log = capfd.readouterr().out
+    assert "reads layer_decay" in log and "does not read head.label_smoothing" in log
+    weighted = build(CLASSIFIER, {"model.head.loss": dict(type="CrossEntropyLoss", loss_weight=2)})
+    assert weighted.head.criterion.label_smoothing == 0.2
+
+
+def test_a_child_config_switches_between_epochs_and_iterations():
+    cfg = resolve_config(shrink(CLASSIFIER, BY_ITERATION))
+    assert not cfg.log_processor.by_epoch
+    cfg.train_cfg.update(by_epoch=True, max_epochs=2)
+    assert resolve_config(cfg).train_cfg.type == "TrainLoop"
 
 
 def test_a_model_wrapper_and_a_stock_sampler_on_two_ranks():

@@ -74,6 +74,8 @@ def assert_encodes_like(model, reference, mean, std, *, prefix=1, class_token=Tr
         ("eva02_tiny_patch14_224", TimmTransformer),
         ("vit_small_patch16_rope_mixed_224", TimmTransformer),
         ("beit_base_patch16_224", TimmTransformer),
+        ("vit_base_patch16_xp_224", TimmTransformer),
+        ("vit_base_patch16_18x2_224", TimmTransformer),
     ],
 )
 def test_each_family_matches_timm(architecture, kind):
@@ -95,8 +97,7 @@ def test_each_family_matches_timm(architecture, kind):
 )
 def test_each_family_matches_transformers(name, options, layout):
     config = getattr(transformers, f"{name}Config")(**SIZES, **options)
-    no_pooler = {"add_pooling_layer": False} if name == "ViT" else {}
-    theirs = randomised(getattr(transformers, f"{name}Model")(config, **no_pooler))
+    theirs = randomised(getattr(transformers, f"{name}Model")(config))
     theirs.save_pretrained("saved")
     statistics = {f"image_{key}": values for key, values in PIXELS.items()}
     Path("saved/preprocessor_config.json").write_text(json.dumps(statistics))
@@ -116,6 +117,18 @@ def test_real_dinov2_with_registers_matches_timm():
     pixels = {key: reference.pretrained_cfg[key] for key in ("mean", "std")}
     model = depth_view_model(f"timm/{name}")
     assert_encodes_like(model, reference.forward_features, **pixels, prefix=5)
+
+
+def test_a_dumped_config_follows_other_weights_and_their_pixels():
+    transformers.CLIPVisionConfig(**SIZES).save_pretrained("clip")
+    transformers.ViTConfig(**SIZES, intermediate_size=192).save_pretrained("plain")
+    Path("plain/preprocessor_config.json").write_text('{"do_normalize": false}')
+    dumped = with_pretrained_settings(
+        load_config(tiny.EMBEDDER, {"model.pretrained": "clip"}).model
+    )
+    model = MODELS.build(dumped | {"pretrained": "plain"})
+    assert type(model.backbone) is VisionTransformer and model.backbone.norm.eps == 1e-12
+    assert model.tokenizer.pixel_mean.eq(0).all() and model.tokenizer.pixel_std.eq(1).all()
 
 
 def test_the_hubs_own_configs_set_the_trunk():

@@ -17,7 +17,7 @@ from mmengine.registry import DefaultScope
 
 from mv3dmae.apis import Inferencer
 from mv3dmae.datasets import InputPipeline
-from mv3dmae.engine import load_config
+from mv3dmae.engine import Runner, load_config
 from mv3dmae.errors import InputError
 from mv3dmae.ops import pointnet2
 from mv3dmae.registry import MODELS
@@ -47,10 +47,22 @@ def test_our_backbone_trains_in_mmdet3ds_segmentor_in_either_runner():
     start, end = (m.backbone.blocks[0].mlp.fc1.weight for m in (deit, stock.model.backbone))
     assert 0 < (start - end).abs().max() < 0.02
 
+    exact = Runner.from_cfg(load_config(SEGMENTOR, options | {"precision": "fp32"}))
+    assert exact.task.backbone.precision == "fp32"
+
     load_config(SEGMENTOR, options).dump("mine.py")
     tiny.command("train", "mine.py")
     tiny.command("test", "mine.py", "run")
     assert 0 < tiny.read_json("run/result_test.json")["metrics"]["acc"] <= 1
+
+
+def test_a_fresh_process_builds_that_segmentor_from_its_file():
+    script = (
+        "import mv3dmae.registry, mmengine; from mmengine.registry import MODELS;"
+        f"model = mmengine.Config.fromfile({str(SEGMENTOR)!r}).model;"
+        "MODELS.build(dict(model, _scope_='mmdet3d'))"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_mmdet3ds_own_pointnet2_trains_and_resumes_with_nothing_compiled():

@@ -17,7 +17,14 @@ from mv3dmae.fileio.atomic import PARTIAL_SUFFIX, atomic_write
 from mv3dmae.registry import HOOKS, Limit
 
 from ..best_checkpoints import BestCheckpoints
-from ..checkpoint import EPOCH_FILES, ITER_FILES, POINTER, numbered_checkpoints, publish_checkpoint
+from ..checkpoint import (
+    EPOCH_FILES,
+    ITER_FILES,
+    POINTER,
+    STOPPED_EARLY,
+    numbered_checkpoints,
+    publish_checkpoint,
+)
 from ..config import accumulation
 from ..environment import current_device
 from ..saving import save_run
@@ -87,6 +94,7 @@ class CheckpointHook(Hook):
         self.best.start(runner, self.folder)
         for leftover in self.folder.glob(f".*{PARTIAL_SUFFIX}") if is_main_process() else ():
             leftover.unlink()
+        (self.folder / STOPPED_EARLY).unlink(missing_ok=True)
 
     def before_train_epoch(self, runner: Any) -> None:
         _on_sigterm(lambda *_: setattr(self, "terminated", True))
@@ -127,6 +135,8 @@ class CheckpointHook(Hook):
     def after_train(self, runner: Any) -> None:
         self.training = False
         _on_sigterm(self.usual_handler)
+        if runner.train_loop.stop_training and self.folder.exists():
+            (self.folder / STOPPED_EARLY).touch()
         if self.publishes and is_main_process():
             last = list(numbered_checkpoints(self.folder, self.template).values())[-1:]
             for path in (*last, *filter(Path.exists, self.best.paths.values())):

@@ -29,9 +29,11 @@ def build_timm_vit(name: str, arguments: dict[str, Any]) -> Any:
         raise InputError(f"timm has no model called {name}; a later timm may.")
     model = timm.models.model_entrypoint(name)(pretrained=False, **arguments)
     if not isinstance(model, timm.models.VisionTransformer | Eva | Beit):
-        raise InputError(f"{name} is a {type(model).__name__}, not a ViT.")
+        raise InputError(
+            f"{name} is a {type(model).__name__}, not a ViT (VisionTransformer, Eva or Beit)."
+        )
     if [part for part, _ in model.patch_embed.named_parameters() if not part.startswith("proj.")]:
-        raise InputError(f"{name} embeds its patches with more than one convolution.")
+        raise InputError(f"{name} has more than one layer in its patch embedding.")
     return model
 
 

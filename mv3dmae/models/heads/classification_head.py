@@ -1,11 +1,16 @@
 """A feature vector to class scores."""
 
+from collections.abc import Mapping
+from logging import WARNING
+
+from mmengine.logging import print_log
 from torch import Tensor, nn
 
 from mv3dmae.errors import InputError
-from mv3dmae.registry import MODELS
+from mv3dmae.registry import MODELS, builds
 
 from ..interfaces import Head, InitConfig, Part, PartConfig, build_part
+from ..losses import CrossEntropyLoss
 
 
 @MODELS.register_module()
@@ -34,8 +39,7 @@ class ClassificationHead(Head):
     ) -> None:
         super().__init__(init_cfg)
         self.num_classes = num_classes
-        default = {"type": "CrossEntropyLoss", "label_smoothing": label_smoothing}
-        self.criterion = build_part(loss or default, Part)
+        self.criterion = _build_loss(loss or {"type": CrossEntropyLoss}, label_smoothing)
         self.norm = nn.BatchNorm1d(in_dims, affine=False) if batch_norm else nn.Identity()
         self.dropout = nn.Dropout(dropout)
         self.linear = nn.Linear(in_dims, num_classes)
@@ -53,3 +57,13 @@ class ClassificationHead(Head):
 
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         return self.criterion(logits, labels)
+
+
+def _build_loss(config: PartConfig, label_smoothing: float) -> Part:
+    if not isinstance(config, Mapping):
+        raise InputError("head.loss is the config of one loss.")
+    if builds(config, CrossEntropyLoss, MODELS):
+        return build_part({"label_smoothing": label_smoothing, **config}, Part)
+    if label_smoothing:
+        print_log(f"{config['type']} does not read head.label_smoothing.", "current", WARNING)
+    return build_part(config, Part)
