@@ -72,9 +72,10 @@ def test_ranks_accumulation_recomputation_and_rate_scaling_together():
         "optim_wrapper.accumulative_counts": 2,
         "activation_checkpointing": True,
     }
-    config = write_config(CLASSIFIER, {**EXACT, **options})
+    exact = {**EXACT, "model.head": dict(batch_norm=False, dropout=0.0)}
+    config = write_config(CLASSIFIER, {**exact, **options})
     finish(start("dist_train.sh", config, 2, "--auto-scale-lr"))
-    train(CLASSIFIER, {**EXACT, "work_dir": "joined", "train_dataloader.batch_size": 8})
+    train(CLASSIFIER, {**exact, "work_dir": "joined", "train_dataloader.batch_size": 8})
     assert_same_gradients("run", "joined")
     scaled, plain = (torch.load(f"{folder}/step.pt")["rates"] for folder in ("run", "joined"))
     assert scaled == pytest.approx([rate * 8 / 32 for rate in plain])
