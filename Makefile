@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: install demo test lint
@@ -6,12 +6,11 @@ BIN := .venv/bin
 install: .venv/installed
 
 # mmengine asks for opencv-python, which cannot be imported without a display library.
-# Later headless builds need NumPy 2, which the scene extra rules out.
 .venv/installed: pyproject.toml setup.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -e ".[dev]"
 	$(BIN)/python -m pip uninstall -y opencv-python
-	$(BIN)/python -m pip install --force-reinstall --no-deps "opencv-python-headless<4.12"
+	$(BIN)/python -m pip install --force-reinstall --no-deps opencv-python-headless
 	touch $@
 
 demo: install

@@ -1,6 +1,7 @@
 """Reaching other OpenMMLab libraries' registries and configs, and letting them reach ours."""
 
 import importlib
+import pkgutil
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -65,6 +66,16 @@ def allow_package_bases() -> None:
         return str(Path(child).parent / name), None
 
     Config._get_cfg_path = staticmethod(find_base)
+
+
+def restore_find_loader() -> None:
+    """mmengine and mmcv look for mmcv's operators with a function that Python 3.14 removed."""
+
+    def find_loader(name: str) -> object:
+        spec = find_spec(name)
+        return spec and spec.loader
+
+    vars(pkgutil).setdefault("find_loader", find_loader)
 
 
 def _folder_of(package: str) -> Path | None:

@@ -6,13 +6,14 @@ from typing import Annotated, Any
 from mmengine import registry as root
 from mmengine.registry import DefaultScope, Registry
 
-from mv3dmae.libraries import SCOPE, allow_package_bases, import_library
+from mv3dmae.libraries import SCOPE, allow_package_bases, import_library, restore_find_loader
 
 # A constructor's `int` is checked to be a whole number from 0, and these from 1 and from -1.
 Count = Annotated[int, 1]
 Limit = Annotated[int, -1]
 
 allow_package_bases()
+restore_find_loader()
 
 
 class _OwnFirst(Registry):
