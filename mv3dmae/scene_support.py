@@ -17,7 +17,7 @@ from mv3dmae.ops.pointnet2 import BY_MMCV_NAME
 
 PREFIX = "mmdet3d."
 COMPILED_MODULE = "mmcv._ext"
-WITHOUT_MMCV = 'mmdet==3.3.0 mmdet3d==1.4.0 nuscenes-devkit==1.1.9'
+WITHOUT_MMCV = "mmdet==3.3.0 mmdet3d==1.4.0 nuscenes-devkit==1.1.9"
 
 
 @cache

@@ -1,6 +1,6 @@
 """A linear layer that, on a CPU, multiplies through oneDNN and keeps its weights ready for it.
 
-On AMD's CPUs, oneDNN's float32 products are twice as fast as those that torch takes from MKL.
+On AMD's CPUs with AVX-512, oneDNN's float32 products are twice as fast as torch's, from MKL.
 """
 
 import math
@@ -19,6 +19,8 @@ from mv3dmae.ops.lanes import runs_lanes
 from .precision import HAS_ONEDNN, cpu_has_bfloat16
 
 MIN_CONVOLVED_PRODUCTS = 2**24
+# With only AVX2, MKL's products are as fast, and its gradients faster.
+CONVOLVES = HAS_ONEDNN and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 class _Prepared(NamedTuple):
@@ -49,7 +51,7 @@ class Linear(nn.Linear):
         large = runs_lanes(x) and x.numel() * self.out_features > MIN_CONVOLVED_PRODUCTS
         if (
             large
-            and HAS_ONEDNN
+            and CONVOLVES
             and x.dtype == torch.float32
             and not torch.is_autocast_enabled("cpu")
         ):
