@@ -1,5 +1,5 @@
 """Reading point clouds and meshes."""
 
-from .points import POINT_SUFFIXES, SHAPE_SUFFIXES, read_points, read_rows
+from .points import POINT_SUFFIXES, SHAPE_SUFFIXES, Shape, read_points, read_rows, read_shape
 
-__all__ = ["POINT_SUFFIXES", "SHAPE_SUFFIXES", "read_points", "read_rows"]
+__all__ = ["POINT_SUFFIXES", "SHAPE_SUFFIXES", "Shape", "read_points", "read_rows", "read_shape"]

@@ -2,6 +2,8 @@
 
 import logging
 import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -31,16 +33,48 @@ NO_SHAPES = f"holds no {' '.join(sorted(SHAPE_SUFFIXES))} file"
 NPZ_KEYS = ("points", "xyz", "pos", "coord", "pc")
 
 
-def read_points(path: Path, *, mesh_points: int = 8192) -> np.ndarray:
+@dataclass(frozen=True)
+class Shape:
+    """What a file holds.
+
+    Attributes:
+        rows: (N, 3), or (N, 6) with colours or normals: float64, in the file's frame and units.
+        is_mesh: The file has faces, or is a CAD model.
+        metres_per_unit: The unit of `rows`, where the file or its format states one.
+    """
+
+    rows: np.ndarray
+    is_mesh: bool = False
+    metres_per_unit: float | None = None
+
+
+def read_points(
+    path: Path, *, mesh_points: int = 8192, columns: Sequence[str] | None = None
+) -> np.ndarray:
     """Read (N, 3) as `read_rows` does, less the points with a NaN or infinite coordinate."""
-    rows = read_rows(path, mesh_points=mesh_points)
+    rows = read_rows(path, mesh_points=mesh_points, columns=columns)
     finite = finite_rows(rows, path)
     return rows if finite.all() else rows[finite]
 
 
 def read_rows(
-    path: Path, *, mesh_points: int | None = 8192, extra: Extra | None = None
+    path: Path,
+    *,
+    mesh_points: int | None = 8192,
+    extra: Extra | None = None,
+    columns: Sequence[str] | None = None,
 ) -> np.ndarray:
+    """Return the rows (N, 3 or 6) of `read_shape`."""
+    return read_shape(path, mesh_points=mesh_points, extra=extra, columns=columns).rows
+
+
+def read_shape(
+    path: Path,
+    *,
+    mesh_points: int | None = 8192,
+    extra: Extra | None = None,
+    columns: Sequence[str] | None = None,
+) -> Shape:
     """Read a point cloud, or sample one from the surface of a mesh or a voxel grid.
 
     Args:
@@ -48,9 +82,7 @@ def read_rows(
         mesh_points: How many points to sample from a mesh, or None for its vertices. A file
             always gives the same ones.
         extra: Also read each point's colour, from 0 to 1, or its unit normal.
-
-    Returns:
-        (N, 3), or with `extra` (N, 6): float64, in the file's own frame, units and order.
+        columns: Names for the columns of a text, BIN or NPY file; `_` skips one.
 
     Raises:
         InputError: The file is missing, empty, too large, damaged, ambiguous or not 3D.
@@ -61,7 +93,9 @@ def read_rows(
         rows = np.ascontiguousarray(_read(path, mesh_points, extra), dtype=np.float64)
         if not len(rows):
             raise InputError("the file holds no points")
-        return in_model_units(rows, extra)
+        suffix = path.suffix.lower()
+        is_mesh = suffix in MESH_SUFFIXES and len(read_mesh(path, 1)) == 1
+        return Shape(in_model_units(rows, extra), is_mesh, 1.0 if suffix in GLTF_SUFFIXES else None)
     except InputError as error:
         raise InputError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
     except OSError as error:
