@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .atomic import atomic_write
+from .outputs import SIGNATURE, write_output
 
 VERTEX = (
     *((axis, "<f8", "double") for axis in "xyz"),
@@ -21,12 +21,13 @@ def write_ply(
     edges: np.ndarray | None = None,
 ) -> None:
     """Write points (N, 3) with 8-bit colours (N, 3), labels (N,) and any edges (E, 2)."""
-    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(points)}"]
+    header = ["ply", "format binary_little_endian 1.0", f"comment {SIGNATURE}"]
+    header += [f"element vertex {len(points)}"]
     header += [f"property {kind} {name}" for name, _, kind in VERTEX]
     if edges is not None:
         header += [f"element edge {len(edges)}", "property int vertex1", "property int vertex2"]
     vertices = np.rec.fromarrays([*points.T, *colours.T, labels], [field[:2] for field in VERTEX])
-    with atomic_write(path) as file:
+    with write_output(path) as file:
         file.write("\n".join([*header, "end_header\n"]).encode())
         file.write(vertices.tobytes())
         if edges is not None:

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib import colormaps
 from scipy.spatial.transform import Rotation
 
-from mv3dmae.fileio.atomic import atomic_write
+from mv3dmae.fileio.outputs import SIGNATURE, write_output
 from mv3dmae.structures import Layer, Picture, ShapeSample
 
 from .scenes import PIXELS, draw_layer
@@ -75,11 +75,11 @@ def _scatter(axes: Any, points: np.ndarray) -> None:
 
 
 def save_picture(picture: np.ndarray, path: Path) -> None:
-    """Write (H, W, 3) as a PNG file."""
+    """Write (H, W, 3) as a PNG file, which may replace only a picture of this package's."""
     from matplotlib.image import imsave
 
-    with atomic_write(path) as file:
-        imsave(file, picture, format="png")
+    with write_output(path) as file:
+        imsave(file, picture, format="png", metadata={"Software": SIGNATURE})
 
 
 def file_stem(sample: ShapeSample) -> str:

@@ -8,6 +8,7 @@ from matplotlib import colormaps
 from PIL import Image, ImageDraw
 from scipy.spatial.transform import Rotation
 
+from mv3dmae.fileio.outputs import check_replaceable
 from mv3dmae.fileio.ply import write_ply
 from mv3dmae.ops import box_corners
 from mv3dmae.structures import Layer
@@ -46,11 +47,14 @@ def box_wires(layer: Layer) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def write_layer(layer: Layer, stem: Path) -> None:
     """Write `STEM.ply` and, for a detection, `STEM_boxes.ply`."""
+    boxes_file = Path(f"{stem}_boxes.ply")
+    if layer.boxes is not None:
+        check_replaceable(boxes_file)  # Before its points are written.
     labels = np.full(len(layer.points), -1) if layer.labels is None else layer.labels
     write_ply(Path(f"{stem}.ply"), layer.points, point_colours(layer), labels)
     if layer.boxes is not None:
         vertices, labels, edges = box_wires(layer)
-        write_ply(Path(f"{stem}_boxes.ply"), vertices, colour_of(labels), labels, edges)
+        write_ply(boxes_file, vertices, colour_of(labels), labels, edges)
 
 
 def draw_layer(layer: Layer, classes: Sequence[str]) -> np.ndarray:
