@@ -1,0 +1,77 @@
+"""Finding the points that lie apart from a scanned object or room."""
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from .cells import Cells, lengths, occupied_cells
+
+# Points hang together across gaps of up to this share of an object's radius, or so many metres.
+OBJECT_GAP, ROOM_GAP = 0.5, 0.4
+# A piece is part of an object if it fills this many cells, and this share of the largest one's.
+MIN_OBJECT_CELLS, MIN_OBJECT_SHARE = 4, 0.1
+# A square metre of a room.
+MIN_ROOM_CELLS = 25
+# A smaller piece within these metres of a room's bounds is furniture, unless it has so few points.
+ROOM_MARGIN, MAX_LONE_POINTS = np.array([1.5, 1.5, 0.2]), 5
+# With more of a scene than this in small pieces, it is sparse and they are not strays.
+MAX_STRAY_SHARE = 0.2
+# At most this share of a room can lie under its floor, beyond an empty layer of so many metres.
+MAX_SUNKEN_SHARE, FLOOR_GAP = 0.005, 0.1
+# Fewer points do not show which of them belong together.
+MIN_POINTS = 32
+
+
+def object_strays(points: np.ndarray) -> np.ndarray:
+    """Mark (N,) the small pieces that lie far from an object's points (N, 3), in any unit."""
+    strays = np.zeros(len(points), bool)
+    points = points - np.median(points, axis=0)
+    distances = lengths(points)
+    if len(points) < MIN_POINTS or not distances.any():
+        return strays
+    # Strays inflate the whole cloud's radius, so start from the core's and let it grow.
+    radius, reached = 0.0, float(np.median(distances[distances > 0]))
+    while reached > radius:
+        radius = reached
+        cells, pieces = _pieces(points, OBJECT_GAP * radius)
+        areas = np.bincount(pieces)
+        is_part = areas >= min(max(MIN_OBJECT_CELLS, MIN_OBJECT_SHARE * areas.max()), areas.max())
+        strays = ~is_part[pieces][cells.of_point]
+        if not strays.any():
+            break
+        reached = distances[~strays].max()
+    return strays
+
+
+def room_strays(points: np.ndarray) -> np.ndarray:
+    """Mark (N,) the lone points of a z-up scene (N, 3) in metres, and small pieces outside it."""
+    if len(points) < MIN_POINTS:
+        return np.zeros(len(points), bool)
+    points = points - np.median(points, axis=0)
+    gap = ROOM_GAP
+    while True:
+        cells, pieces = _pieces(points, gap)
+        areas = np.bincount(pieces)
+        is_large = (areas >= min(MIN_ROOM_CELLS, areas.max()))[pieces]
+        if cells.counts[~is_large].sum() <= MAX_STRAY_SHARE * len(points):
+            break
+        gap *= 2
+    body = cells.centroids[is_large]
+    low, high = body.min(0) - ROOM_MARGIN, body.max(0) + ROOM_MARGIN
+    within = (cells.centroids > low) & (cells.centroids < high)
+    is_outside = np.bincount(pieces, within.all(1)) == 0
+    is_lone = np.bincount(pieces, cells.counts) <= MAX_LONE_POINTS
+    strays = (is_outside | is_lone)[pieces][cells.of_point]
+    return strays | (points[:, 2] < _floor_height(points[~strays, 2]))
+
+
+def _pieces(points: np.ndarray, gap: float) -> tuple[Cells, np.ndarray]:
+    """Return the cells of points (N, 3), and the connected component (M,) of each cell."""
+    cells = occupied_cells(points, gap / 2)
+    return cells, connected_components(cells.links(gap), directed=False)[1]
+
+
+def _floor_height(heights: np.ndarray) -> float:
+    """Models measure height from the lowest point, so even a near stray below would shift all."""
+    count = int(MAX_SUNKEN_SHARE * len(heights))
+    lowest = np.sort(np.partition(heights, count)[: count + 1])
+    return lowest[np.diff(lowest, prepend=-np.inf) > FLOOR_GAP][-1]
