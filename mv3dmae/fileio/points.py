@@ -1,36 +1,67 @@
 """One reader for every point cloud and mesh format."""
 
 import logging
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from mv3dmae.errors import InputError
-from mv3dmae.fileio.columns import Extra, array_rows, in_model_units
-from mv3dmae.fileio.mesh import read_mesh
-from mv3dmae.fileio.scene_layout import POINT_BYTES, POINT_COLUMNS
-from mv3dmae.fileio.text import read_text
-from mv3dmae.fileio.voxels import VOXEL_SUFFIX, read_surface
+
+from .columns import column_names, from_array, in_model_units
+from .formats.arrays import read_npy, read_npz
+from .formats.cad import CAD_KINDS, read_cad
+from .formats.e57 import read_e57
+from .formats.gltf import read_gltf
+from .formats.las import read_las
+from .formats.obj import read_obj
+from .formats.off import read_off
+from .formats.pcd import read_pcd
+from .formats.ply import read_ply
+from .formats.raw import read_bin
+from .formats.stl import read_stl
+from .formats.three_mf import read_3mf
+from .geometry import Extra, Geometry, Request
+from .limits import MAX_FILE_BYTES, check_count
+from .mesh import sample_surface
+from .text import read_text
+from .voxels import VOXEL_SUFFIX, read_surface
 
 logger = logging.getLogger(__name__)
 
+Reader = Callable[[Path, Request], Geometry]
 GLTF_SUFFIXES = frozenset({".glb", ".gltf"})
-MESH_SUFFIXES = GLTF_SUFFIXES | {".off", ".obj", ".ply", ".stl"}
-TEXT_SUFFIXES = frozenset({".xyz", ".pts", ".txt", ".csv"})
-POINT_SUFFIXES = MESH_SUFFIXES | TEXT_SUFFIXES | {".pcd", ".npy", ".npz"}
+TEXT_SUFFIXES = frozenset({".xyz", ".xyzn", ".xyzrgb", ".pts", ".txt", ".csv"})
+_MESH_READERS: dict[str, Reader] = {
+    ".off": read_off,
+    ".obj": read_obj,
+    ".ply": read_ply,
+    ".stl": read_stl,
+    ".3mf": read_3mf,
+    **dict.fromkeys(GLTF_SUFFIXES, read_gltf),
+    **dict.fromkeys(CAD_KINDS, read_cad),
+}
+_READERS: dict[str, Reader] = {
+    **_MESH_READERS,
+    **dict.fromkeys(TEXT_SUFFIXES, read_text),
+    ".pcd": read_pcd,
+    ".las": read_las,
+    ".laz": read_las,
+    ".e57": read_e57,
+    ".npy": read_npy,
+    ".npz": read_npz,
+    ".bin": read_bin,
+    VOXEL_SUFFIX: lambda path, request: from_array(read_surface(path), Request(request.extra)),
+}
+MESH_SUFFIXES = frozenset(_MESH_READERS)
+SHAPE_SUFFIXES = frozenset(_READERS)
 # Grids and buffers often lie beside the meshes that they were made from.
-SHAPE_SUFFIXES = POINT_SUFFIXES | {".bin", VOXEL_SUFFIX}
+POINT_SUFFIXES = SHAPE_SUFFIXES - {".bin", VOXEL_SUFFIX}
 
-# About 100 million points as text. Files are read whole, so the limit protects memory.
-MAX_FILE_BYTES = 4 * 2**30
 # Some scanners mark a missing return with the largest float, where others write NaN.
 MAX_COORDINATE = 1e30
 NO_SHAPES = f"holds no {' '.join(sorted(SHAPE_SUFFIXES))} file"
-NPZ_KEYS = ("points", "xyz", "pos", "coord", "pc")
 
 
 @dataclass(frozen=True)
@@ -38,14 +69,18 @@ class Shape:
     """What a file holds.
 
     Attributes:
-        rows: (N, 3), or (N, 6) with colours or normals: float64, in the file's frame and units.
+        rows: (N, 3), or (N, 6) with colours or normals: float64, in the file's frame and order.
         is_mesh: The file has faces, or is a CAD model.
         metres_per_unit: The unit of `rows`, where the file or its format states one.
+        thinned: The rows are a sample of a large scan's points.
+        labels: The file's `label` column (N,), if it has one and it was asked for.
     """
 
     rows: np.ndarray
     is_mesh: bool = False
     metres_per_unit: float | None = None
+    thinned: bool = False
+    labels: np.ndarray | None = None
 
 
 def read_points(
@@ -74,32 +109,36 @@ def read_shape(
     mesh_points: int | None = 8192,
     extra: Extra | None = None,
     columns: Sequence[str] | None = None,
+    labels: bool = False,
 ) -> Shape:
     """Read a point cloud, or sample one from the surface of a mesh or a voxel grid.
 
     Args:
-        path: A file with one of `SHAPE_SUFFIXES`, in any case, of at most `MAX_FILE_BYTES`.
-        mesh_points: How many points to sample from a mesh, or None for its vertices. A file
-            always gives the same ones.
-        extra: Also read each point's colour, from 0 to 1, or its unit normal.
-        columns: Names for the columns of a text, BIN or NPY file; `_` skips one.
+        path: A file with one of `SHAPE_SUFFIXES`, in any case.
+        mesh_points: How many points to sample from a mesh; a file always gives the same ones.
+            A very large LAS, LAZ or E57 scan is then thinned too. None gives every point or
+            vertex of the file, once and in order.
+        extra: Also read each point's colour, from 0 to 1, or its unit normal. A mesh then gives
+            its vertices.
+        columns: Names for the columns of a text, BIN, NPY or NPZ table; `_` skips one. Other
+            formats name their own.
+        labels: Also read any column called `label`. This implies `mesh_points=None`.
 
     Raises:
         InputError: The file is missing, empty, too large, damaged, ambiguous or not 3D.
     """
     if mesh_points is not None and mesh_points < 1:
         raise InputError(f"mesh_points must be at least 1, not {mesh_points}.")
+    count = None if labels else mesh_points
+    request = Request(extra, column_names(columns), labels, sample=count is not None)
     try:
-        rows = np.ascontiguousarray(_read(path, mesh_points, extra), dtype=np.float64)
-        if not len(rows):
-            raise InputError("the file holds no points")
-        suffix = path.suffix.lower()
-        is_mesh = suffix in MESH_SUFFIXES and len(read_mesh(path, 1)) == 1
-        return Shape(in_model_units(rows, extra), is_mesh, 1.0 if suffix in GLTF_SUFFIXES else None)
+        return _as_shape(_read(path, request), count, extra, path)
     except InputError as error:
         raise InputError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from error
+    except MemoryError:
+        raise InputError(f"{path}: too large for the free memory; subsample it") from None
     except Exception as error:  # The parsers raise nearly every type on a damaged file.
         cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
         raise InputError(f"{path}: damaged or unsupported {path.suffix} file ({cause})") from error
@@ -117,72 +156,30 @@ def finite_rows(rows: np.ndarray, source: object) -> np.ndarray:
     finite = is_measured(rows)
     if not finite.any():
         raise InputError(f"{source}: every point has a missing, NaN or infinite coordinate")
-    message = "%s: dropped %d of %d points with NaN or infinite coordinates"
+    message = "%s: dropped %d of %d points with missing, NaN or infinite coordinates"
     logger.warning(message, source, (~finite).sum(), len(rows))
     return finite
 
 
-def _read(path: Path, mesh_points: int | None, extra: Extra | None) -> np.ndarray:
+def _read(path: Path, request: Request) -> Geometry:
     if path.is_dir():
         next(path.iterdir(), None)  # Names the cause, if the folder is closed.
         raise InputError(NO_SHAPES)
     suffix = path.suffix.lower()
     if suffix not in SHAPE_SUFFIXES:
         raise InputError(f"unknown format; use one of {' '.join(sorted(SHAPE_SUFFIXES))}")
-    _check_size(path.stat().st_size)
-    if suffix in TEXT_SUFFIXES:
-        return read_text(path, extra)
-    if suffix in MESH_SUFFIXES:
-        return read_mesh(path, mesh_points, extra)
-    loaders = {".pcd": _load_pcd, ".npy": _load_npy, ".npz": _load_npz, ".bin": _load_bin}
-    return array_rows(loaders.get(suffix, read_surface)(path), extra)
-
-
-def _check_size(size: int) -> None:
-    if not size:
+    if not (size := path.stat().st_size):
         raise InputError("the file is empty")
-    if size > MAX_FILE_BYTES:
-        raise InputError(f"{size:,} bytes is over the limit of {MAX_FILE_BYTES:,}; subsample it")
+    check_count(size, MAX_FILE_BYTES, "bytes")
+    return _READERS[suffix](path, request)
 
 
-def _load_pcd(path: Path) -> np.ndarray:
-    from pypcd4 import PointCloud
-
-    # numpy warns about an ASCII file that ends after its header, which is reported below.
-    with warnings.catch_warnings(action="ignore"):
-        cloud = PointCloud.from_path(path)
-    records = np.atleast_1d(cloud.pc_data)
-    if len(records) < cloud.metadata.points:
-        raise InputError(f"truncated: found {len(records)} of {cloud.metadata.points} points")
-    return records
-
-
-def _load_npy(path: Path) -> np.ndarray:
-    # Unlike np.load, this does not take every foreign file for a pickle and advise loading it.
-    with path.open("rb") as file:
-        return np.lib.format.read_array(file, allow_pickle=False)
-
-
-def _load_npz(path: Path) -> np.ndarray:
-    file: Any  # NumPy 1's annotations ask for a text file.
-    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-        keys = [key for key in NPZ_KEYS if key in archive.files] or archive.files
-        if len(keys) != 1:
-            raise InputError(
-                f"cannot tell which of the arrays {archive.files} holds the points; "
-                f"give exactly one of them a name from {', '.join(NPZ_KEYS)}"
-            )
-        assert archive.zip is not None
-        _check_size(max(member.file_size for member in archive.zip.infolist()))
-        return archive[keys[0]]
-
-
-def _load_bin(path: Path) -> np.ndarray:
-    """The file has no header, so only its colours can tell it from one with other columns."""
-    if path.stat().st_size % POINT_BYTES == 0:
-        table = np.fromfile(path, np.float32).reshape(-1, POINT_COLUMNS)
-        colours = table[np.isfinite(table).all(1), 3:]
-        are_colours = (np.abs(colours) <= 1).all() or (colours == colours.round().clip(0)).all()
-        if are_colours and (np.abs(table) > np.finfo(np.float32).tiny).any():
-            return table
-    raise InputError("truncated, or not float32 rows of x y z r g b; save other layouts as NPY")
+def _as_shape(found: Geometry, count: int | None, extra: Extra | None, path: Path) -> Shape:
+    if not len(found.rows):
+        raise InputError("the file holds no points")
+    is_mesh = len(found.faces) > 0
+    rows = sample_surface(found, count, path) if is_mesh and count and not extra else found.rows
+    rows = in_model_units(np.ascontiguousarray(rows, dtype=np.float64), extra)
+    if found.thinned:
+        logger.info("%s: kept an even sample of %d points", path, len(rows))
+    return Shape(rows, is_mesh, found.metres_per_unit, found.thinned, found.labels)

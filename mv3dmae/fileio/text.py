@@ -3,15 +3,29 @@
 import csv
 import math
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from mv3dmae.errors import InputError
 
-from .columns import Extra, check_table_shape, extra_columns
+from .columns import (
+    are_whole,
+    check_table_shape,
+    check_width,
+    extra_names,
+    from_array,
+    from_fields,
+    label_name,
+    lacks,
+)
+from .geometry import Geometry, Request
+from .limits import check_points
 
 PTS_COLUMNS = ["x", "y", "z", "intensity", "r", "g", "b"]
+# Fewer whole coordinates than this may rise from row to row by chance.
+MANY_ROWS = 10
 
 _COMMENT = re.compile(r"#(?!N/A).*|//.*|^\s*%.*")
 _COUNT = re.compile(r"[\s\"]*([1-9]\d*)[\s\",;]*")
@@ -25,60 +39,139 @@ _AXIS_NAMES = (
 )
 
 
-def read_text(path: Path, extra: Extra | None = None) -> np.ndarray:
-    """Return the (N, 3) coordinates in a text table and any `extra`, with NaN for missing values.
+def read_text(path: Path, request: Request) -> Geometry:
+    """Read a text table, with NaN for missing values.
 
-    The coordinates are the columns that a header calls x, y and z, or else the first three.
+    The coordinates are the columns that the request or a header calls x, y and z, or else the
+    first three.
     """
     # Numbers are ASCII, so the encoding of titles and comments does not matter.
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise InputError("binary or UTF-16 content; save the file as UTF-8 text")
     lines = text.split("\n")
-    start, names, count = _read_preamble(lines)
-    first = _COMMENT.sub("", lines[start])
-    delimiter = _delimiter(first)
-    cells = _split(first, delimiter)
+    start, header, count = _read_preamble(lines, named=bool(request.columns))
+    table = _Table(lines, start, count)
+    if not header and table.starts_like_pandas():
+        raise InputError(
+            f"{table.first!r} could be a point or pandas' header; start the file with x,y,z"
+        )
+    if request.columns:
+        if not table.width <= len(request.columns) <= len(table.cells):
+            check_width(request.columns, table.width)
+        return _read_named(table, list(request.columns), request)
+    if names := _header_names(header, table):
+        return _read_named(table, names, request)
 
-    columns = _axis_columns(names)
-    labelled = len(_trim(cells)) <= len(names) <= len(cells)
-    if columns is None and labelled and any(_find(axis, names) for axis in _AXIS_NAMES[:2]):
-        raise InputError(f"the header {names} does not name one column each for x, y and z")
-    if columns not in (None, [0, 1, 2]) and not labelled:
-        raise InputError(f"the header has {len(names)} columns, line {start + 1} has {len(cells)}")
-    if len(cells) < 3:
-        raise InputError(f"line {start + 1} has {len(cells)} columns, but x, y and z need 3")
-
-    numbered = ",".join(map(str, range(len(cells))))
-    if not names and first == numbered and "." in "".join(lines[start + 1 : start + 2]):
-        raise InputError(f"{first!r} could be a point or pandas' header; start the file with x,y,z")
-
-    known = names if columns and labelled else []
-    if not known and path.suffix.lower() == ".pts" and len(_trim(cells)) == len(PTS_COLUMNS):
-        known = PTS_COLUMNS
-    picked = [*(columns or [0, 1, 2]), *extra_columns(extra, known, len(_trim(cells)))]
-    try:
-        table = np.loadtxt(lines[start:], delimiter=delimiter, comments=None, ndmin=2)
-        points = table[:, picked]
-    except ValueError:
-        points = _parse_rows(lines, start, delimiter, picked, count)
-    if len(points) < count:
-        raise InputError(f"truncated: found {len(points)} of {count} points")
-
-    if not (columns and labelled) and len(_trim(cells)) > 3:
-        check_table_shape((len(points), len(cells)))
-        fix = "add a header that names every column, such as x,y,z,r,g,b"
-        if delimiter == "," and "." not in first and not (np.nan_to_num(points) % 1).any():
-            raise InputError(
-                f"line {start + 1}: the commas in {first[:60]!r} could be separators or decimal "
-                f"commas; use decimal points, or {fix}"
-            )
-        if len(points) > 2 and points[0, 0] in (0, 1) and (np.diff(points[:, 0]) == 1).all():
-            raise InputError(f"the first column could be x or a row number; {fix}")
-    return points
+    if path.suffix.lower() == ".pts" and table.width == len(PTS_COLUMNS):
+        cloud = _read_named(table, PTS_COLUMNS, request)
+    else:
+        check_table_shape((len(lines) - start - (not lines[-1]), max(table.width, 3)))
+        further = range(3, table.width if request.extra else 3)
+        numeric = [i for i in further if table.width == 6 or _number(table.cells[i]) is not None]
+        cloud = from_array(table.numbers([0, 1, 2, *numeric]), request)
+    if table.width > 3:
+        _check_first_three(cloud.rows[:, :3], table)
+    return cloud
 
 
-def _read_preamble(lines: list[str]) -> tuple[int, list[str], int]:
+class _Table:
+    """The rows of a file from line `start`, of which it announces at least `count`."""
+
+    def __init__(self, lines: list[str], start: int, count: int) -> None:
+        self.lines, self.start, self.count = lines, start, count
+        self.first = _COMMENT.sub("", lines[start])
+        self.delimiter = _delimiter(self.first)
+        self.cells = _split(self.first, self.delimiter)
+        self.width = len(_trim(self.cells))
+
+    def starts_like_pandas(self) -> bool:
+        numbered = ",".join(map(str, range(len(self.cells))))
+        return self.first == numbered and "." in "".join(self.lines[self.start + 1 :][:1])
+
+    def numbers(self, columns: list[int]) -> np.ndarray:
+        """Return some `columns` (N, C)."""
+        try:
+            rows = self.lines[self.start :]
+            table = np.loadtxt(rows, delimiter=self.delimiter, comments=None, ndmin=2)[:, columns]
+        except ValueError:
+            return _parse_cells(self.rows(), columns)
+        _check_count(len(table), self.count)
+        return table
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Yield the number and the cells of each line of data, or name the line at fault."""
+        found, count = 0, self.count
+        for number, line in enumerate(self.lines[self.start :], self.start + 1):
+            line = _COMMENT.sub("", line)
+            if not line.strip(' \t,;"'):
+                continue
+            if count and (match := _COUNT.fullmatch(line)):  # A PTS file counts each scan.
+                count += int(match[1])
+                continue
+            cells = _split(line, self.delimiter)
+            if len(cells) != len(self.cells):
+                raise InputError(
+                    f"line {number} has {len(cells)} columns, but line {self.start + 1} has "
+                    f"{len(self.cells)}: a truncated row, stray text, or commas inside numbers"
+                )
+            found += 1
+            yield number, cells
+        _check_count(found, count)
+
+
+def _check_count(found: int, count: int) -> None:
+    check_points(found)
+    if found < count:
+        raise InputError(f"truncated: found {found} of {count} points")
+
+
+def _header_names(header: list[str], table: _Table) -> list[str]:
+    """Return a header's names, with the axes as x, y and z, if it describes every column."""
+    axes, line, found = _axis_columns(header), table.start + 1, len(table.cells)
+    is_complete = table.width <= len(header) <= found
+    if axes is None and is_complete and any(_find(axis, header) for axis in _AXIS_NAMES[:2]):
+        raise InputError(f"the header {header} does not name one column each for x, y and z")
+    if axes not in (None, [0, 1, 2]) and not is_complete:
+        raise InputError(f"the header has {len(header)} columns, line {line} has {found}")
+    if found < 3:
+        raise InputError(f"line {line} has {found} columns, but x, y and z need 3")
+    if not (axes and is_complete):
+        return []
+    return ["xyz"[axes.index(i)] if i in axes else name for i, name in enumerate(header)]
+
+
+def _read_named(table: _Table, names: list[str], request: Request) -> Geometry:
+    wanted = [*"xyz", *extra_names(request.extra, names)]
+    if request.extra and len(wanted) == 3:
+        raise lacks(request.extra, names)
+    values = table.numbers([names.index(name) for name in wanted])
+    fields = dict(zip(wanted, values.T, strict=True))
+    if request.labels and (label := label_name(names)):
+        column = names.index(label)
+        fields[label] = np.array([cells[column] for _, cells in table.rows()])
+    return from_fields(fields, request)
+
+
+def _check_first_three(points: np.ndarray, table: _Table) -> None:
+    """Raise if the first three of more unnamed columns may not be the coordinates."""
+    fix = "add a header that names every column, such as x,y,z,r,g,b, or give --columns"
+    points = points[np.isfinite(points).all(1)]
+    if table.delimiter == "," and "." not in table.first and are_whole(points):
+        raise InputError(
+            f"line {table.start + 1}: the commas in {table.first[:60]!r} could be separators or "
+            f"decimal commas; use decimal points, or {fix}"
+        )
+    first, steps = points[:, 0], np.diff(points[:, 0])
+    if len(points) < 3 or not are_whole(first) or not steps.any():
+        return
+    counts_up = (steps == 1).all() if len(points) < MANY_ROWS else (steps > 0).all()
+    stands_out = not are_whole(points[:, 1]) and _number(table.cells[3]) is not None
+    if counts_up or stands_out:
+        raise InputError(f"the first column could be x or a point or row number; {fix}")
+
+
+def _read_preamble(lines: list[str], named: bool) -> tuple[int, list[str], int]:
     """Return the first data row's index, the column names and the announced number of points."""
     names: list[str] = []
     count = 0
@@ -89,7 +182,7 @@ def _read_preamble(lines: list[str]) -> tuple[int, list[str], int]:
             continue
         cells = _split(content, _delimiter(content))
         # Two numbers are enough, so that a damaged first row is reported, not taken for a title.
-        if _numbers(cells if _axis_columns(names) else cells[:3]) >= 2:
+        if _numbers(cells if named or _axis_columns(names) else cells[:3]) >= 2:
             return index, names, count
         # A header can be a comment: numpy writes "# x y z" and CloudCompare "//X,Y,Z".
         header = _UNIT.sub("", line.lstrip("#/% ").lower()).removeprefix("columns:")
@@ -146,27 +239,11 @@ def _numbers(cells: list[str]) -> int:
     return sum(_number(cell) is not None or bool(_THOUSANDS.fullmatch(cell)) for cell in cells)
 
 
-def _parse_rows(
-    lines: list[str], start: int, delimiter: str | None, columns: list[int], count: int
-) -> np.ndarray:
+def _parse_cells(rows: Iterable[tuple[int, list[str]]], columns: list[int]) -> np.ndarray:
     """Return the `columns` (N, C) of rows that numpy refused, or name the line at fault."""
     values: list[float] = []
-    width = 0
     doubtful, decimal_comma, decimal_point = "", False, False
-    for number, line in enumerate(lines[start:], start + 1):
-        line = _COMMENT.sub("", line)
-        if not line.strip(' \t,;"'):
-            continue
-        if count and (match := _COUNT.fullmatch(line)):  # A PTS file has a count for each scan.
-            count += int(match[1])
-            continue
-        cells = _split(line, delimiter)
-        width = width or len(cells)
-        if len(cells) != width:
-            raise InputError(
-                f"line {number} has {len(cells)} columns, but line {start + 1} has {width}: "
-                "a truncated row, stray text, or commas inside numbers"
-            )
+    for number, cells in rows:
         for cell in (cells[column] for column in columns):
             value = math.nan if cell.lower() in _MISSING else _number(cell)
             if value is None:
@@ -178,7 +255,4 @@ def _parse_rows(
                 doubtful = doubtful or f"line {number}: the comma in {cell!r}"
     if doubtful and (decimal_point or not decimal_comma):
         raise InputError(f"{doubtful} could mark decimals or thousands; write numbers like 1234.5")
-    table = np.array(values).reshape(-1, len(columns))
-    if len(table) < count:
-        raise InputError(f"truncated: found {len(table)} of {count} points")
-    return table
+    return np.array(values).reshape(-1, len(columns))

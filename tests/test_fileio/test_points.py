@@ -135,7 +135,8 @@ def test_arrays_that_are_not_clouds(tmp_path, array, cause):
 
 
 def test_other_refusals(tmp_path, monkeypatch):
-    monkeypatch.setattr("mv3dmae.fileio.points.MAX_FILE_BYTES", 1000)
+    for module in ("points", "limits"):
+        monkeypatch.setattr(f"mv3dmae.fileio.{module}.MAX_FILE_BYTES", 1000)
     np.savez(tmp_path / "two.npz", a=CLOUD, b=CLOUD)
     np.savez_compressed(tmp_path / "large.npz", np.zeros((1000, 3)))
     write(tmp_path / "large.xyz", "1 2 3\n" * 200)
@@ -146,7 +147,7 @@ def test_other_refusals(tmp_path, monkeypatch):
         "large.xyz": "over the limit",
         "line.obj": "no surface area",
         "missing.ply": "No such file",
-        "scan.las": "unknown format",
+        "scan.fbx": "unknown format",
     }.items():
         with pytest.raises(InputError, match=cause):
             read_points(tmp_path / name)

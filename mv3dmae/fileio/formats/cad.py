@@ -1,0 +1,39 @@
+"""STEP and IGES files, which OpenCASCADE tessellates into glTF, in metres."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from mv3dmae.errors import InputError
+from mv3dmae.fileio.geometry import Geometry, Request
+
+from .extras import require
+from .gltf import parse_gltf
+
+CAD_KINDS = {".step": "step", ".stp": "step", ".iges": "iges", ".igs": "iges"}
+# The tolerances are a share of each edge's length, and radians, so size does not change the mesh.
+_TESSELLATE = """
+import pathlib, sys, cascadio
+glb = cascadio.load(
+    sys.stdin.buffer.read(), sys.argv[1], tol_linear=0.01, tol_angular=0.3, tol_relative=True
+)
+pathlib.Path(sys.argv[2]).write_bytes(glb)
+"""
+
+
+def read_cad(path: Path, request: Request) -> Geometry:
+    require("cascadio", "cad")
+    kind = CAD_KINDS[path.suffix.lower()]
+    # In a process of its own, since OpenCASCADE prints to stdout and can crash on a damaged file.
+    with tempfile.TemporaryDirectory() as folder, path.open("rb") as file:
+        out = Path(folder, "model.glb")
+        command = [sys.executable, "-P", "-c", _TESSELLATE, kind, str(out)]
+        done = subprocess.run(command, stdin=file, capture_output=True, check=False)
+        if done.returncode:
+            cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise InputError(f"OpenCASCADE failed on it ({cause[:200] or done.returncode})")
+        glb = out.read_bytes()
+    if not glb or not len((mesh := parse_gltf(glb, path, request.extra)).faces):
+        raise InputError(f"damaged, or not a {kind.upper()} file with surfaces")
+    return mesh
