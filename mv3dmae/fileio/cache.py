@@ -1,13 +1,14 @@
 """Parse slow text and mesh files once."""
 
 import hashlib
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
 from tqdm import tqdm
+
+from mv3dmae.cache_folder import cache_folder
 
 from .atomic import atomic_write
 from .folders import buffer_files
@@ -20,11 +21,6 @@ FAST_SUFFIXES = (".npy",)
 MIN_PARALLEL_FILES = 200
 
 Parser = Callable[..., np.ndarray]
-
-
-def cache_folder() -> Path:
-    """Return `$MV3DMAE_CACHE`, by default `~/.cache/mv3dmae`."""
-    return Path(os.environ.get("MV3DMAE_CACHE") or Path.home() / ".cache" / "mv3dmae")
 
 
 def centred_points(path: Path, *, mesh_points: int) -> np.ndarray:
@@ -56,6 +52,14 @@ def file_stamp(source: Path) -> str:
     """Return a word that changes whenever the file, or one that it draws on, may have changed."""
     statuses = [path.stat() for path in (source, *buffer_files(source))]
     return digest(CACHE_VERSION, [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in statuses])
+
+
+def stamp_of(source: Path) -> str:
+    """Return `file_stamp`, or nothing for a file out of reach, whose reader will name the cause."""
+    try:
+        return file_stamp(source)
+    except OSError:
+        return ""
 
 
 def _entry(folder: Path, source: Path, recipe: object) -> Path:

@@ -70,5 +70,6 @@ def _fetch(repository: str, name: str) -> Path:
     except Exception as error:
         raise InputError(
             f"Cannot fetch {name} of '{repository}' from the Hugging Face Hub "
-            f"({first_line(error)}). Without a network, set model.pretrained to a local copy."
+            f"({first_line(error)}). Without a network, set model.pretrained to a local copy; "
+            "with a read-only home, set HF_HOME."
         ) from error

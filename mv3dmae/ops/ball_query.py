@@ -1,11 +1,11 @@
 """Neighbours within a radius."""
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
 
 from .distances import first_within
+from .jit import cached_jit
 from .neighbours import check_clouds
 from .routes import gpu_kernels, index_operator
 from .threads import run_sliced
@@ -49,7 +49,7 @@ def _search_scan(queries: Tensor, points: Tensor, limit: float, k: int) -> Tenso
     return torch.from_numpy(index)
 
 
-@numba.njit(nogil=True, cache=True)
+@cached_jit
 def _scan(queries: np.ndarray, columns: np.ndarray, limit: np.float32, index: np.ndarray) -> None:
     k, inside = index.shape[2], np.empty(SCAN_BLOCK, np.uint8)
     for cloud in range(len(index)):

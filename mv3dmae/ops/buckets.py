@@ -3,11 +3,13 @@
 import numba
 import numpy as np
 
+from .jit import cached_jit
+
 BUCKET = 128
 CELL_BITS = 4
 
 
-@numba.njit(nogil=True, cache=True)
+@cached_jit
 def _spatial_order(cloud: np.ndarray) -> np.ndarray:
     """Counting-sort points (N, 3) by their cells along a Z-order curve."""
     keys = np.zeros(len(cloud), np.int32)
@@ -26,7 +28,7 @@ def _spatial_order(cloud: np.ndarray) -> np.ndarray:
     return order
 
 
-@numba.njit(nogil=True, cache=True)
+@cached_jit
 def fill_buckets(cloud: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Deal points (N, 3) into K buckets; the last point fills up the last one.
 
@@ -58,7 +60,7 @@ def squared_gaps(box: np.ndarray, x: float, y: float, z: float, gaps: np.ndarray
         gaps[b] = dx * dx + dy * dy + dz * dz
 
 
-@numba.njit(nogil=True, cache=True)
+@cached_jit
 def find_nearest(queries: np.ndarray, cloud: np.ndarray, index: np.ndarray) -> None:
     """Fill `index` (M,) with each query's nearest point.
 

@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .jit import cached_jit
 from .lanes import lanes, runs_lanes
 
 
@@ -77,7 +78,7 @@ class _SplatDepth(torch.autograd.Function):
         return None, None, sums.sum(0).float(), None
 
 
-@numba.njit(nogil=True, cache=True)
+@cached_jit
 def _splat(cells: np.ndarray, depth: np.ndarray, grid: np.ndarray) -> np.ndarray:
     """Return the pooled grid inside a border of zeros (bins, P + 2, P + 2)."""
     bins, size, pool, padding = grid

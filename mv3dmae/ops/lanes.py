@@ -15,6 +15,7 @@ import torch
 from numba.extending import overload
 from torch import Tensor
 
+from .jit import cached_jit
 from .routes import runs_kernels
 
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
@@ -33,7 +34,7 @@ def lanes(function: Callable[..., None]) -> Callable[..., None]:
 
     With OpenMP it runs on torch's own threads, which are still spinning after a product.
     """
-    kernel = numba.njit(parallel=True, nogil=True, cache=True, **FLAGS)(function)
+    kernel = cached_jit(function, parallel=True, **FLAGS)
 
     def run(*arguments: Any) -> None:
         threads = torch.get_num_threads()

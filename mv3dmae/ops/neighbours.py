@@ -1,6 +1,5 @@
 """Nearest neighbours."""
 
-import numba
 import numpy as np
 import torch
 from scipy.spatial import KDTree
@@ -8,6 +7,7 @@ from torch import Tensor
 
 from .buckets import find_nearest
 from .distances import gather_points, squared_distances
+from .jit import cached_jit
 from .routes import gpu_kernels, index_operator
 from .threads import run_sliced
 
@@ -71,7 +71,7 @@ def _search_scan(queries: Tensor, points: Tensor, k: int) -> Tensor:
     return torch.from_numpy(index)
 
 
-@numba.njit(nogil=True, cache=True)
+@cached_jit
 def _sweep(
     queries: np.ndarray,
     places: np.ndarray,

@@ -1,11 +1,11 @@
 """Farthest-point sampling."""
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
 
 from .buckets import BUCKET, fill_buckets, squared_gaps
+from .jit import cached_jit
 from .routes import gpu_kernels, index_operator
 from .threads import run_sliced
 
@@ -50,7 +50,7 @@ def _sample_on_cpu(points: Tensor, k: int) -> Tensor:
     return torch.from_numpy(index)
 
 
-@numba.njit(nogil=True, cache=True)
+@cached_jit
 def _sample(
     cloud: np.ndarray, columns: np.ndarray, names: np.ndarray, box: np.ndarray, chosen: np.ndarray
 ) -> None:
