@@ -1,6 +1,7 @@
 """Finding shapes by a shape or by a photo."""
 
 import logging
+import os
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from filelock import FileLock
 
 from mv3dmae.catalogue import DEFAULT_MODEL
 from mv3dmae.datasets.transforms.canonical import Pose
@@ -18,6 +20,7 @@ from mv3dmae.engine.bundle import stored_axes
 from mv3dmae.engine.checkpoint import Checkpoint, read_checkpoint
 from mv3dmae.errors import InputError
 from mv3dmae.evaluation.similarity import Ranker
+from mv3dmae.fileio.cache import stamp_of
 from mv3dmae.fileio.folders import require_shapes
 from mv3dmae.fileio.vector_store import Entry, VectorStore
 from mv3dmae.models import Embedder, PatchReadout
@@ -25,13 +28,13 @@ from mv3dmae.models.precision import Precision
 from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import UpAxis
 
-from .index_changes import Changes, departed, stamp_of
+from .index_changes import Changes, departed
 from .inferencer import Inferencer, Model, collecting
 from .queries import Found, Match, is_photo, list_queries
 
 logger = logging.getLogger(__name__)
 
-TABLE, MODEL = "shapes.sqlite", "encoder.pth"
+TABLE, MODEL, LOCK = "shapes.sqlite", "encoder.pth", ".lock"
 SHAPES_PER_COMMIT = 8
 
 
@@ -74,21 +77,14 @@ class ShapeIndex:
             precision: `auto`, `bf16`, `fp32` or `int8`.
         """
         path = Path(path).expanduser()
-        if (path / TABLE).exists():
-            index = cls(path, precision=precision)
-            if pose not in (None, index.pose) or (model and not index._made_by(model)):
-                raise InputError(
-                    f"{path} was made with {index.model_name}, as it was then, and pose "
-                    f"{index.pose}. Leave those options out, or make another index."
-                )
-            return index
-        if path.is_file() or not all(map(_is_unfinished_index, path.glob("[!.]*"))):
-            raise InputError(f"{path} exists and is not an index; choose another name.")
-        encoder = ModelBundle.open(model or DEFAULT_MODEL).as_embedder(pose or "any", "mean")
-        encoder = encoder.with_axes(encoder.axes.told(up, []))
-        replace(encoder, meta=encoder.meta | {"index": True}).save(path / MODEL)
-        VectorStore.create(path / TABLE, {"model": encoder.name, "pose": pose or "any"})
-        return cls(path, precision=precision)
+        is_new = _make_index(path, model, pose or "any", up)
+        index = cls(path, precision=precision)
+        if not is_new and (pose not in (None, index.pose) or (model and not index._made_by(model))):
+            raise InputError(
+                f"{path} was made with {index.model_name}, as it was then, and pose "
+                f"{index.pose}. Leave those options out, or make another index."
+            )
+        return index
 
     def _made_by(self, model: Model) -> bool:
         own = self._checkpoint
@@ -137,13 +133,13 @@ class ShapeIndex:
     ) -> Changes:
         """Embed the new and changed files below `folder`, and forget those that have left it.
 
-        Files from other folders stay, even if missing, since their disk may be unplugged; but not
-        those that have moved here, nor any with `prune`. `failures`, if given, collects the errors
-        of unusable files.
+        Missing files of other folders, or behind a link that leads nowhere, stay, since their disk
+        may be unplugged; but not those that have moved here, nor any with `prune`. `failures`, if
+        given, collects the errors of unusable files.
         """
         folder = Path(folder).expanduser().resolve()
+        known = self.store.stamps()  # First, so that what another run adds cannot look departed.
         stamps = {path: stamp_of(path) for path in require_shapes(folder)}
-        known = self.store.stamps()
         same = {
             path
             for path, (stamp, axis) in known.items()
@@ -160,8 +156,9 @@ class ShapeIndex:
                 self.store.put(batch)
                 batch = []
         self.store.put(batch)
-        gone = departed(self.store, folder, stamps, embedded, prune)
-        gone += [path for path in due if path in known and path not in embedded]
+        closed = {path for path in due if os.path.isdir(path)}  # noqa: PTH112 (it never raises)
+        unseen = [p for p in known.keys() - same - embedded if closed.isdisjoint(p.parents)]
+        gone = departed(self.store, folder, unseen, embedded, prune)
         self.store.remove(gone)
         return Changes(len(embedded), len(same), len(gone))
 
@@ -202,6 +199,24 @@ class ShapeIndex:
         if isinstance(task.neck, PatchReadout):
             logger.warning("Photos match better in an index made with --model dinov2-small.")
         return task
+
+
+def _make_index(path: Path, model: Model | None, pose: Pose, up: UpAxis | None) -> bool:
+    """Write an encoder and an empty table, and say whether no other run got there first."""
+    contents = list(path.glob("[!.]*"))  # One look, since another run may be adding the table.
+    if path / TABLE in contents:
+        return False
+    if path.is_file() or not all(map(_is_unfinished_index, contents)):
+        raise InputError(f"{path} exists and is not an index; choose another name.")
+    encoder = ModelBundle.open(model or DEFAULT_MODEL).as_embedder(pose, "mean")
+    encoder = encoder.with_axes(encoder.axes.told(up, []))
+    path.mkdir(parents=True, exist_ok=True)
+    with FileLock(path / LOCK):
+        if (path / TABLE).exists():
+            return False
+        replace(encoder, meta=encoder.meta | {"index": True}).save(path / MODEL)
+        VectorStore.create(path / TABLE, {"model": encoder.name, "pose": pose})
+    return True
 
 
 def _is_unfinished_index(file: Path) -> bool:

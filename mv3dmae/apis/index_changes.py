@@ -1,14 +1,18 @@
 """Which files of an index have changed, moved or gone."""
 
+import logging
 import os
 from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from mv3dmae.fileio.cache import file_stamp
+from mv3dmae.fileio.folders import is_broken_link
 from mv3dmae.fileio.vector_store import VectorStore
+
+logger = logging.getLogger(__name__)
 
 # The most by which two features of one file differ, between batches or floating-point precisions.
 ROUNDING = 0.03
@@ -22,32 +26,45 @@ class Changes(NamedTuple):
     removed: int
 
 
-def stamp_of(path: Path) -> str:
-    try:
-        return file_stamp(path)
-    except OSError:
-        return ""  # Reading it will name the cause.
-
-
 def departed(
-    store: VectorStore, folder: Path, listed: Collection[Path], new: Collection[Path], prune: bool
+    store: VectorStore, folder: Path, unseen: Collection[Path], new: Collection[Path], prune: bool
 ) -> list[Path]:
-    """Pick, of the indexed files that are not `listed` below `folder`, those to forget.
+    """Pick, of the indexed files that an update of `folder` could not confirm, those to forget.
 
-    A missing file of another folder goes only with `prune`, or if it is among the `new` ones.
+    One that is missing from another folder, or from behind a link to an unplugged disk, goes only
+    with `prune`, or if it is among the `new` ones.
     """
-    unseen = store.stamps().keys() - set(listed)
-    inside = {path for path in unseen if path.is_relative_to(folder)}
-    closed = {path for path in listed if path.is_dir()} if inside else set()
-    gone = [path for path in inside if closed.isdisjoint(path.parents)]
+    is_unplugged = cache(_is_unplugged)
     places = {path.relative_to(folder).parts: path for path in new}
-    for path in unseen - inside:
+    gone, unplugged = [], []
+    for path in unseen:
+        inside = path.is_relative_to(folder)
+        if inside and not any(map(is_unplugged, (path, *path.parents))):
+            gone.append(path)
+            continue
         twins = filter(None, (places.get(path.parts[i:]) for i in range(len(path.parts))))
         moved = (_look_alike(store.vector(path), store.vector(twin)) for twin in twins)
-        if not os.path.lexists(path) and (prune or any(moved)):
+        if not os.access(path, os.F_OK) and (prune or any(moved)):
             gone.append(path)
+        elif inside:
+            unplugged.append(path)
+    if unplugged:
+        message = "Keeping %d files behind a link whose disk may be unplugged, as %s. %s"
+        logger.warning(message, len(unplugged), min(unplugged), "--prune forgets them.")
     return gone
 
 
-def _look_alike(a: np.ndarray, b: np.ndarray) -> bool:
+def _is_unplugged(path: Path) -> bool:
+    """Say whether a link leads nowhere, or to an empty folder such as a bare mount point."""
+    if is_broken_link(path):
+        return True
+    try:
+        return path.is_symlink() and path.is_dir() and not any(path.iterdir())
+    except OSError:
+        return True
+
+
+def _look_alike(a: np.ndarray | None, b: np.ndarray | None) -> bool:
+    if a is None or b is None:  # Another run has removed it.
+        return False
     return bool(np.linalg.norm(a - b) < ROUNDING * np.linalg.norm(a))

@@ -17,7 +17,7 @@ def run(args: argparse.Namespace) -> None:
     from mv3dmae.apis import ShapeIndex
     from mv3dmae.fileio.folders import require_shapes
 
-    require_shapes(args.folder)  # A mistyped folder leaves no empty index behind.
+    require_shapes(args.folder, quiet=True)  # A mistyped folder leaves no empty index behind.
     options = {"model": args.model, "pose": args.pose, "up": args.up, "precision": args.precision}
     index = ShapeIndex.create(args.out, **options)
     with listing_failures() as failures:

@@ -10,7 +10,7 @@ from .options import positive
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", type=Path)
-    parser.add_argument("target", type=Path, help="binvox files already there are kept")
+    parser.add_argument("target", type=Path, help="a grid is written again if its file has changed")
     parser.add_argument("--size", type=positive, default=30, help="cells a side, at most 256")
     parser.add_argument("--up", choices=("x", "y", "z"), help="of the files: z, or y for glTF")
     parser.add_argument("--solid", action="store_true", help="also fill what the surface encloses")

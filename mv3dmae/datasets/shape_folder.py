@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Literal
 
-from mv3dmae.fileio import POINT_SUFFIXES, SHAPE_SUFFIXES
-from mv3dmae.fileio.folders import refuse_two_formats
+from mv3dmae.fileio import SHAPE_SUFFIXES
+from mv3dmae.fileio.folders import one_file_per_shape
 from mv3dmae.registry import DATASETS
 
 from .base import ShapeDataset
@@ -37,13 +37,7 @@ def list_class_folders(
     classes = classes or sorted({file.label for file in files})
     labels = {name: label for label, name in enumerate(classes)}
     files = [f for f in files if f.label in labels and (f.split == "test") == (split == "test")]
-    # A grid or a buffer of the same name beside a mesh was made from it.
-    originals = {f.path.with_suffix("") for f in files if f.path.suffix.lower() in POINT_SUFFIXES}
-    files = [
-        file
-        for file in files
-        if file.path.suffix.lower() in POINT_SUFFIXES or file.path.with_suffix("") not in originals
-    ]
-    refuse_two_formats(file.path for file in files)
+    kept = set(one_file_per_shape([file.path for file in files]))
+    files = [file for file in files if file.path in kept]
     shapes = [Shape(file.name, labels[file.label], file.path) for file in files]
     return Listing(shapes, classes, "z", {file.name for file in files if file.split == "val"})

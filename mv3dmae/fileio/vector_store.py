@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -36,19 +37,19 @@ class VectorStore:
     """An SQLite file of features in half precision.
 
     Attributes:
-        about: What `create` was given.
+        about: What `create` was given, with an `id` of this table.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with self._transaction() as db:
+        with self._connection() as db:
             (version,) = db.execute("PRAGMA user_version").fetchone()
             if version > FORMAT_VERSION:
                 raise InputError(
                     f"{path}: has format version {version}, and this release reads "
                     f"{FORMAT_VERSION}. Upgrade mv3dmae."
                 )
-            self.about = json.loads(db.execute("SELECT content FROM about").fetchone()[0])
+            self.about = _read_about(db)
 
     @classmethod
     def create(cls, path: Path, about: dict[str, Any]) -> "VectorStore":
@@ -56,7 +57,9 @@ class VectorStore:
             db.executescript(
                 f"PRAGMA page_size=16384; PRAGMA user_version={FORMAT_VERSION};{SCHEMA}"
             )
-            db.execute("INSERT INTO about VALUES (?)", [json.dumps(about)])
+            db.execute(
+                "INSERT INTO about VALUES (?)", [json.dumps(about | {"id": uuid.uuid4().hex})]
+            )
             db.commit()
             file.write(db.serialize())
         return cls(path)
@@ -77,11 +80,11 @@ class VectorStore:
                 data += vector
         return paths, axes, np.frombuffer(data, "<f2").reshape(max(len(paths), 1), -1)
 
-    def vector(self, path: Path) -> np.ndarray:
-        """Return one file's feature (F,), as float32."""
+    def vector(self, path: Path) -> np.ndarray | None:
+        """Return one file's feature (F,) as float32, if it is there."""
         with self._transaction() as db:
             row = db.execute("SELECT vector FROM shapes WHERE path = ?", [bytes(path)]).fetchone()
-        return np.frombuffer(row[0], "<f2").astype(np.float32)
+        return np.frombuffer(row[0], "<f2").astype(np.float32) if row else None
 
     def put(self, entries: Iterable[Entry]) -> None:
         rows = [(bytes(e.path), e.stamp, e.up, e.vector.astype("<f2").tobytes()) for e in entries]
@@ -94,8 +97,19 @@ class VectorStore:
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._connection() as db:
+            if _read_about(db) != self.about:  # Its features may be another encoder's.
+                raise InputError(f"{self.path}: was made anew while in use; open it again.")
+            yield db
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
         try:
             with closing(sqlite3.connect(self.path, timeout=60)) as db, db:
                 yield db
         except sqlite3.Error as error:
             raise InputError(f"{self.path}: {error}.") from error
+
+
+def _read_about(db: sqlite3.Connection) -> dict[str, Any]:
+    return json.loads(db.execute("SELECT content FROM about").fetchone()[0])

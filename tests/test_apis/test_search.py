@@ -17,6 +17,7 @@ from tiny import ROOT, command
 
 from mv3dmae.apis import ShapeIndex
 from mv3dmae.datasets.generated import generate_shape
+from mv3dmae.engine import ModelBundle
 from mv3dmae.errors import InputError
 from mv3dmae.evaluation import similarity
 
@@ -111,6 +112,44 @@ def test_an_index_follows_a_move_and_remembers_the_up_axis(encoder, shapes):
     Path("other/chair").mkdir(parents=True)
     np.save("other/chair/0.npy", generate_shape("lamp", 1500, 1))
     assert index.update("other") == (1, 0, 0) and index.up_axis == "x"
+
+
+def test_of_two_first_runs_the_later_cannot_bring_its_own_encoder(encoder, shapes, monkeypatch):
+    def open_while_another_run_finishes(model):
+        monkeypatch.setattr(ModelBundle, "open", open_model)
+        ShapeIndex.create("index", model=encoder, pose="fixed").update(shapes)
+        return open_model(model)
+
+    open_model = ModelBundle.open
+    monkeypatch.setattr(ModelBundle, "open", open_while_another_run_finishes)
+    with pytest.raises(InputError, match="was made with"):
+        ShapeIndex.create("index", model=encoder, pose="any")
+    index = ShapeIndex("index")
+    (found,) = index.search("shapes/chair/4.npy", k=99)
+    assert len(found.matches) == 18 and found.matches[0].score > 0.999
+    shutil.rmtree("index")
+    ShapeIndex.create("index", model=encoder, pose="fixed")
+    with pytest.raises(InputError, match="made anew"):
+        index.update(shapes)
+
+
+@pytest.mark.parametrize("leaves_mount_point", [False, True])
+def test_files_behind_a_link_to_an_unplugged_disk_stay(encoder, shapes, leaves_mount_point):
+    Path("shapes/chair").rename("disk")
+    Path("shapes/chair").symlink_to("../disk")
+    Path("shapes/one.npy").symlink_to("../disk/0.npy")
+    index, failures = ShapeIndex.create("index", model=encoder), []
+    assert index.update(shapes) == (19, 0, 0)
+    Path("disk/5.npy").unlink()
+    assert index.update(shapes) == (0, 18, 1)
+    for prune, changes in ((False, (0, 18, 0)), (True, (6, 12, 0))):
+        Path("disk").rename("away")
+        if leaves_mount_point:
+            Path("disk").mkdir()
+        assert index.update(shapes, prune=prune, failures=failures) == (0, 12, 6 * prune)
+        Path("away").replace("disk")
+        assert index.update(shapes) == changes
+    assert all("one.npy" in str(failure) for failure in failures)
 
 
 def test_a_killed_run_keeps_what_it_had_done(encoder, shapes):
