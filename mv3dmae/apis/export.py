@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from mv3dmae.datasets.generated import RECIPES, generate_shape
 from mv3dmae.errors import InputError, check_suffix
-from mv3dmae.fileio.atomic import atomic_write
+from mv3dmae.fileio.outputs import SIGNATURE, check_replaceable, write_output
 from mv3dmae.fileio.voxels import voxelize
 from mv3dmae.models import BaseTask, Classifier, Embedder, PointTokenizer
 from mv3dmae.structures.input_spec import MESH_POINTS
@@ -41,6 +41,7 @@ def export_onnx(model: Model, out: str | Path) -> float:
         The largest difference between the two, as a share of the largest output.
     """
     out = check_suffix(out, ".onnx")
+    check_replaceable(out)
     inferencer = Inferencer(model, device="cpu", precision="fp32")
     task = inferencer.model
     if type(task) not in (Classifier, Embedder):
@@ -73,6 +74,7 @@ def export_onnx(model: Model, out: str | Path) -> float:
     about: dict[str, object] = {"pipeline": inferencer.bundle.pipeline.steps}
     about |= {"classes": inferencer.classes} if isinstance(task, Classifier) else {}
     program.model.metadata_props.update({key: json.dumps(value) for key, value in about.items()})
+    program.model.doc_string = SIGNATURE
     for node in program.model.graph:
         node.metadata_props.clear()  # Stack traces, with the paths of this machine.
     content = program.model_proto.SerializeToString()
@@ -84,7 +86,7 @@ def export_onnx(model: Model, out: str | Path) -> float:
         raise InputError(
             f"ONNX Runtime differs from torch by {difference:.1%}; nothing is written."
         )
-    with atomic_write(out) as file:
+    with write_output(out) as file:
         file.write(content)
     return difference
 

@@ -8,6 +8,7 @@ from mv3dmae.datasets import InputPipeline
 from mv3dmae.datasets.transforms.loading import Sources, name_of
 from mv3dmae.engine import ModelBundle
 from mv3dmae.errors import InputError, check_suffix
+from mv3dmae.fileio.outputs import check_replaceable
 from mv3dmae.models import DepthRenderer, Renderer
 from mv3dmae.structures.geometry import UpAxis
 from mv3dmae.structures.picture import Panel, Picture, as_rgb
@@ -33,6 +34,7 @@ def render_views(
         The axis that each usable input was read with as up.
     """
     out, sources = check_suffix(out, ".png"), list_inputs(inputs)
+    check_replaceable(out)
     if len(sources) > MAX_SHAPES:
         raise InputError(f"There are {len(sources)} shapes, and a picture holds {MAX_SHAPES}.")
     renderer, pipeline = _renderer_of(model)

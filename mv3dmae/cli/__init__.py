@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -88,6 +89,8 @@ def import_user_module(name: str) -> None:
 def main(argv: Sequence[str] | None = None) -> None:
     """Run a command; a fault in the input ends it with its cause and no traceback."""
     args = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # A file's name may be any bytes.
     try:
         for module in args.modules:
             import_user_module(module)

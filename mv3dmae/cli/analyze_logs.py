@@ -12,12 +12,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mv3dmae.fileio.atomic import atomic_write
+    from mv3dmae.visualization import save_figure
     from mv3dmae.visualization.curves import curve, plot_curves, read_rows
 
     logs = {str(path): read_rows(path) for path in args.runs}
-    with atomic_write(args.out) as file:
-        plot_curves(logs, args.keys).savefig(file, format="png")
+    save_figure(plot_curves(logs, args.keys), args.out)
     for name, rows in logs.items():
         if speeds := curve(rows, "samples_per_s")[1]:
             print(f"{name}: median {statistics.median(speeds.values()):.1f} samples/s")

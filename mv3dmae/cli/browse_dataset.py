@@ -15,7 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mv3dmae.experiments import browse_dataset
+    from mv3dmae.fileio.outputs import check_replaceable
     from mv3dmae.visualization import save_picture
 
+    check_replaceable(args.out)
     save_picture(browse_dataset(read_config(args), args.phase, args.number), args.out)
     print(args.out)

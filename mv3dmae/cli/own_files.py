@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -83,7 +84,9 @@ def print_json(records: Iterable[object]) -> None:
 
 def unused_stem(folder: Path, source: Path, used: Counter[str], ending: str) -> Path:
     """Name an input's output files; inputs of one name get numbers."""
-    name = source.name[-200:]
+    name = source.name
+    while len(os.fsencode(name)) > 200:  # File systems allow 255 bytes.
+        name = name[1:]
     used[name.lower()] += 1
     number = f".{used[name.lower()]}" if used[name.lower()] > 1 else ""
     return folder / f"{name}{number}.{ending}"

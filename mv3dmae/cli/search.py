@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mv3dmae.apis import ShapeIndex
+    from mv3dmae.apis.inferencer import collecting
     from mv3dmae.visualization import draw_rows, save_picture
 
     index = ShapeIndex(args.index, precision=args.precision)
@@ -35,4 +36,5 @@ def run(args: argparse.Namespace) -> None:
                 print(found.query, *lines, sep="\n")
             if args.out_dir:
                 path = unused_stem(args.out_dir, found.query, used, "matches.png")
-                save_picture(draw_rows([found.picture()]), path)
+                with collecting(failures):
+                    save_picture(draw_rows([found.picture()]), path)

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from mv3dmae.evaluation.tables import plot_metric
     from mv3dmae.experiments.sweeping import DEFAULT_FOLDER, sweep
-    from mv3dmae.fileio.atomic import atomic_write
+    from mv3dmae.visualization import save_figure
 
     results = sweep(
         args.configs,
@@ -42,5 +42,4 @@ def run(args: argparse.Namespace) -> None:
     root = args.work_dir or DEFAULT_FOLDER
     print(f"\n{(root / 'table.md').read_text(encoding='utf-8')}\n{root / 'table.md'}")
     if args.plot:
-        with atomic_write(root / "curve.png") as file:
-            plot_metric(results, args.plot).savefig(file, format="png")
+        save_figure(plot_metric(results, args.plot), root / "curve.png")

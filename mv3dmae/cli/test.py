@@ -1,6 +1,7 @@
 """Score a checkpoint on a config's test split."""
 
 import argparse
+import json
 from pathlib import Path
 
 from mv3dmae.errors import InputError
@@ -37,10 +38,13 @@ def run(args: argparse.Namespace) -> None:
     from mv3dmae.engine.hooks import PredictionHook
     from mv3dmae.engine.records import describe_result
     from mv3dmae.fileio.atomic import write_json
+    from mv3dmae.fileio.outputs import check_replaceable
 
     cfg = read_config(args)
     if args.out and args.out.suffix.lower() != ".json":
         raise InputError(f"--out takes a .json file, not {args.out}.")
+    if args.out:
+        check_replaceable(args.out, _is_result)
     wants_predictions = args.out_item == "pred"
     if wants_predictions and not (args.out and cfg.get("test_evaluator")):
         raise InputError("--out-item pred needs --out, and a config with a test_evaluator.")
@@ -60,3 +64,14 @@ def run(args: argparse.Namespace) -> None:
         result = describe_result(runner, "test", runner.test())
         if args.out and runner.rank == 0:
             write_json(args.out, predictions.records if wants_predictions else result)
+
+
+def _is_result(path: Path) -> bool:
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError:
+        return False
+    match content:
+        case {"metrics": _, "selected_on": _} | [{"sample_idx": 0}, *_]:
+            return True
+    return False

@@ -43,7 +43,7 @@ class Listing(NamedTuple):
 
 def name_seed(name: str) -> int:
     """Derive a 32-bit seed that depends on a shape's name alone."""
-    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:4])
+    return int.from_bytes(hashlib.sha256(name.encode(errors="surrogateescape")).digest()[:4])
 
 
 def cut_split(

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from mv3dmae.errors import check_choice
-from mv3dmae.fileio.atomic import atomic_write
+from mv3dmae.fileio.outputs import read_header, write_output
 
 Results = Mapping[str, Sequence[Mapping[str, float]]]  # Each seed's metrics, by config name.
 Costs = Mapping[str, tuple[int, int]]  # Parameters and multiply-accumulates, by config name.
@@ -39,8 +40,12 @@ def write_tables(results: Results, costs: Costs, folder: Path) -> None:
         "csv": _csv([["config", "seeds", *columns, *COST_COLUMNS], *numbers]),
     }
     for suffix, text in texts.items():
-        with atomic_write(folder / f"table.{suffix}") as file:
+        with write_output(folder / f"table.{suffix}", _is_table) as file:
             file.write(text.encode())
+
+
+def _is_table(path: Path) -> bool:
+    return bool(re.search(rb"config\W+seeds\b", read_header(path)))
 
 
 def _markdown(header: list[str], rows: list[list[str]]) -> str:

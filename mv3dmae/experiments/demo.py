@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from mv3dmae.engine import PictureHook, Runner, load_config
+from mv3dmae.fileio.outputs import check_replaceable
 from mv3dmae.visualization import save_picture
 
 STAGES = {
@@ -14,6 +15,7 @@ STAGES = {
 
 def run_demo(folder: Path, picture: Path, epochs: int | None = None) -> dict[str, float]:
     """Train and test each stage in `folder`, draw what the second rebuilds, and return metrics."""
+    check_replaceable(picture)
     previous = None
     metrics: dict[str, float] = {}
     for number, (name, title) in enumerate(STAGES.items(), 1):

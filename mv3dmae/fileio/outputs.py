@@ -10,16 +10,20 @@ from mv3dmae.errors import InputError
 
 from .atomic import atomic_write
 
-# Goes in a header: a PNG file's software, a PLY file's comment, an ONNX file's producer.
+# Goes in a header: a PNG file's software, a PLY file's comment, an ONNX file's description.
 SIGNATURE = "Written by mv3dmae"
 HEADER_BYTES = 256
 
 Recogniser = Callable[[Path], bool]
 
 
-def is_signed(path: Path) -> bool:
+def read_header(path: Path) -> bytes:
     with path.open("rb") as file:
-        return SIGNATURE.encode() in file.read(HEADER_BYTES)
+        return file.read(HEADER_BYTES)
+
+
+def is_signed(path: Path) -> bool:
+    return SIGNATURE.encode() in read_header(path)
 
 
 def check_replaceable(path: Path, is_own: Recogniser = is_signed) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -14,13 +14,15 @@ from mv3dmae.structures import Layer, Picture, ShapeSample
 
 from .scenes import PIXELS, draw_layer
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 CAMERA = Rotation.from_euler("yx", (-35, 25), degrees=True)
 INCHES_PER_PANEL = 1.5
 
 
 def draw_rows(rows: Sequence[Picture], classes: Sequence[str] = ()) -> np.ndarray:
     """Draw pictures one below another as (H, W, 3) uint8 RGB; `classes` name a scene's labels."""
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
     has_scenes = any(isinstance(panel, Layer) for panel in rows[0].panels.values())
@@ -45,6 +47,17 @@ def draw_rows(rows: Sequence[Picture], classes: Sequence[str] = ()) -> np.ndarra
                 axes.set_title(title, fontsize=8, parse_math=False)
         row[0].set_ylabel(caption, fontsize=8, parse_math=False)
         titles_above = list(panels)
+    return _rasterize(figure)
+
+
+def _rasterize(figure: "Figure") -> np.ndarray:
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.text import Text
+
+    from .fonts import make_legible
+
+    for label in figure.findobj(Text):
+        make_legible(label)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     return np.asarray(canvas.buffer_rgba())[..., :3].copy()
@@ -80,6 +93,11 @@ def save_picture(picture: np.ndarray, path: Path) -> None:
 
     with write_output(path) as file:
         imsave(file, picture, format="png", metadata={"Software": SIGNATURE})
+
+
+def save_figure(figure: "Figure", path: Path) -> None:
+    """Write a figure as `save_picture` does."""
+    save_picture(_rasterize(figure), path)
 
 
 def file_stem(sample: ShapeSample) -> str:

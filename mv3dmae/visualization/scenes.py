@@ -1,11 +1,12 @@
 """Labelled points and boxes as pictures and PLY files."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 from matplotlib import colormaps
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 from scipy.spatial.transform import Rotation
 
 from mv3dmae.fileio.outputs import check_replaceable
@@ -19,6 +20,7 @@ BOX_EDGES = np.array(
 )
 CAMERA = Rotation.from_euler("zx", (-20, -40), degrees=True)
 PIXELS = 440
+KEY_FONT_SIZE = 10
 MAX_DRAWN_POINTS = 200_000
 # A picture leaves out the top of a labelled room, because the ceiling would hide the rest.
 DRAWN_HEIGHT = 0.8
@@ -88,5 +90,18 @@ def draw_layer(layer: Layer, classes: Sequence[str]) -> np.ndarray:
     for row, label in enumerate(shown):
         name = classes[label] if 0 <= label < len(classes) else "unlabelled"
         pen.rectangle((2, 12 * row + 3, 10, 12 * row + 11), tuple(colour_of(label).tolist()))
-        pen.text((14, 12 * row + 1), name, "black")
+        _draw_name(pen, 14, 12 * row + 1, name)
     return np.asarray(image)
+
+
+def _draw_name(pen: ImageDraw.ImageDraw, x: float, y: float, name: str) -> None:
+    if name.isascii():
+        pen.text((x, y), name, "black")
+        return
+    from .fonts import font_with, spell_out  # Listing the fonts is slow on a first run.
+
+    for entry, chars in groupby(spell_out(name), font_with):  # Pillow takes one font at a time.
+        assert entry is not None
+        text, font = "".join(chars), ImageFont.truetype(entry.fname, KEY_FONT_SIZE)
+        pen.text((x, y + KEY_FONT_SIZE), text, "black", font, anchor="ls")
+        x += font.getlength(text)

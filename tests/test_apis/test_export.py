@@ -9,6 +9,7 @@ import torch
 
 from mv3dmae.apis import Inferencer, ModelBundle
 from mv3dmae.apis.export import export_onnx
+from mv3dmae.fileio.outputs import check_replaceable
 
 FEW_POINTS = {
     "model.tokenizer": dict(in_channels=3, neighbours=4),
@@ -42,3 +43,4 @@ def test_onnx_runtime_agrees_with_torch_at_other_sizes(name, options, encoder):
     about = session.get_modelmeta().custom_metadata_map
     assert not name or json.loads(about["classes"]) == model.classes
     assert str(tiny.ROOT).encode() not in Path("m.onnx").read_bytes()
+    check_replaceable(Path("m.onnx"))  # Exporting again may replace it.

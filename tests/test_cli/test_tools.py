@@ -59,6 +59,9 @@ def test_test_writes_predictions_and_pictures():
     assert predictions[2]["name"] == "chair/test_0000"
     assert len(list(Path("shown").iterdir())) == 6
     assert has_content("shown/00002_chair_test_0000.png")
+    for _ in range(2):  # Either kind of result may be replaced.
+        command("test", config, "run", "--out", "pred.json")
+    assert read_json("pred.json")["metrics"].keys() < result["metrics"].keys()
 
 
 def test_print_config_gives_a_config_that_loads(capfd):
