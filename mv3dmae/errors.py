@@ -1,7 +1,8 @@
 """Errors that the command line reports in one line, without a traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -11,6 +12,10 @@ class InputError(ValueError):
 
 class DamagedFileError(InputError):
     """A file is cut short or garbled, so trying it again cannot help."""
+
+
+class OutOfMemoryError(InputError):
+    """An input is too large for the memory that is free."""
 
 
 class MissingDataError(InputError):
@@ -47,6 +52,19 @@ def check_suffix(out: str | Path, suffix: str) -> Path:
     if Path(out).suffix.lower() != suffix:
         raise InputError(f"{out}: the file to write must end in {suffix}.")
     return Path(out).expanduser()
+
+
+@contextmanager
+def refusing_too_large(source: object) -> Iterator[None]:
+    """Blame `source` if memory runs out, so that it fails alone as any unusable input does."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # torch's allocators have no error class in common.
+        signs = ("out of memory", "can't allocate memory", "not enough memory", "bad_alloc")
+        if isinstance(error, RuntimeError) and not any(sign in str(error) for sign in signs):
+            raise
+        raise OutOfMemoryError(f"{source}: too large for the free memory; subsample it") from None
 
 
 def first_line(error: BaseException) -> str:

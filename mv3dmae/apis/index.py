@@ -28,8 +28,9 @@ from mv3dmae.models.precision import Precision
 from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import UpAxis
 
+from .failures import collecting
 from .index_changes import Changes, departed
-from .inferencer import Inferencer, Model, collecting
+from .inferencer import Inferencer, Model
 from .queries import Found, Match, is_photo, list_queries
 
 logger = logging.getLogger(__name__)

@@ -1,9 +1,10 @@
 """One way to predict, for every task."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import torch
@@ -11,22 +12,28 @@ from mmengine.dataset import pseudo_collate
 from tqdm import tqdm
 
 from mv3dmae.catalogue import DEFAULT_MODEL, named_models, shipped_configs
-from mv3dmae.datasets.transforms.loading import Source, Sources, each_source, path_of
+from mv3dmae.datasets.reading import ReadOptions, check_reading
+from mv3dmae.datasets.transforms.loading import Source, Sources, each_source, name_of, path_of
 from mv3dmae.engine import ModelBundle
 from mv3dmae.engine.environment import current_device
-from mv3dmae.errors import InputError, check_choice
+from mv3dmae.errors import InputError, OutOfMemoryError, check_choice, refusing_too_large
 from mv3dmae.fileio.folders import find_shapes
 from mv3dmae.models import BaseTask
 from mv3dmae.models.precision import Precision
 from mv3dmae.models.tasks.base import Record
 from mv3dmae.structures import Prepared, ShapeSample
 from mv3dmae.structures.geometry import UpAxis
+from mv3dmae.structures.left_out import LeftOut, log_left_out
 from mv3dmae.structures.picture import SCORE_THRESHOLD
 from mv3dmae.visualization import draw_rows, save_picture
 from mv3dmae.visualization.scenes import write_layer
 
+from .failures import collecting
+
 # A named model, a frozen config, a checkpoint, a work directory, or one that is open already.
 Model = str | Path | ModelBundle
+# Each input's name, what the model takes of it, and the sample that its result goes in.
+Batch = list[tuple[str, Prepared, ShapeSample]]
 
 
 def list_models(pattern: str = "*", *, configs: bool = False) -> list[str]:
@@ -45,17 +52,6 @@ def list_inputs(inputs: Sources) -> list[Source]:
     for source in each_source(inputs):
         sources += find_shapes([path]) if (path := path_of(source)) else [source]
     return sources
-
-
-@contextmanager
-def collecting(failures: list[InputError] | None) -> Iterator[None]:
-    """Add an input's error to `failures` and go on, or raise it if there is no such list."""
-    try:
-        yield
-    except InputError as error:
-        if failures is None:
-            raise
-        failures.append(error)
 
 
 class Inferencer:
@@ -97,25 +93,29 @@ class Inferencer:
         category: str | None = None,
         batch_size: int = 8,
         failures: list[InputError] | None = None,
+        **reading: Unpack[ReadOptions],
     ) -> list[ShapeSample]:
         """Predict for one input or several.
 
         Args:
-            inputs: A shape is in any units, and a scene in metres.
+            inputs: A shape is in any units, and a scene in `units`, or its file's, or metres.
             up: The axis that points up in them; by default as in the model's own data.
             category: For part segmentation, the shapes' class, which limits their parts.
             batch_size: Shapes predicted at once.
             failures: If given, collects the errors of unusable inputs, which are passed over.
+            **reading: `units`, `columns` and `clean`, as in `ReadOptions`.
 
         Returns:
             One sample for each input, with its `path` (None for an array), its place `sample_idx`,
-            the `up` that was used, and the task's fields. `pred_class` is a name. A segmentation
-            has the input's `points` and a label for each, -1 for one that is not finite. A
-            scene's `points` and boxes are z up.
+            the `up` that was used, the counts of points `left_out`, and the task's fields.
+            `pred_class` is a name. A segmentation has the input's `points` and a label for each,
+            -1 for a missing return, a stray or the ground. A scene's `points` and boxes are z up,
+            in the input's own unit.
         """
-        return list(
-            self.stream(inputs, up=up, category=category, batch_size=batch_size, failures=failures)
+        samples = self.stream(
+            inputs, up=up, category=category, batch_size=batch_size, failures=failures, **reading
         )
+        return list(samples)
 
     def stream(
         self,
@@ -125,42 +125,50 @@ class Inferencer:
         category: str | None = None,
         batch_size: int = 8,
         failures: list[InputError] | None = None,
+        **reading: Unpack[ReadOptions],
     ) -> Iterator[ShapeSample]:
         """Yield what a call returns, holding only one batch in memory."""
         pipeline, known = self.bundle.pipeline, {}
         if category is not None:
             check_choice("category", category, self.classes)
             known["gt_label"] = self.classes.index(category)
-        pipeline.axes.of(None, up)  # A mistyped axis is no fault of any one file.
+        pipeline.axes.of(None, up)  # A mistyped option is no fault of any one file.
+        check_reading(reading)
         is_scene = pipeline.spec.kind == "scene"
-        batch: list[tuple[Prepared, ShapeSample]] = []
+        batch: Batch = []
+        left_out: list[tuple[str, LeftOut]] = []
         sources = tqdm(list_inputs(inputs), unit=" files", delay=2, mininterval=1, leave=False)
         for index, source in enumerate(sources):
             prepared = None
             with collecting(failures):
-                prepared = pipeline.prepare(source, up, trace=self.model.labels_points)
+                prepared = pipeline.prepare(source, up, trace=self.model.labels_points, **reading)
             if prepared is None:
                 continue
-            if batch and _size(prepared) != _size(batch[0][0]):  # Padding would change neighbours.
-                yield from self._predict(batch)
+            if batch and _size(prepared) != _size(batch[0][1]):  # Padding would change neighbours.
+                yield from self._predict_or_split(batch, failures)
                 batch = []
             path = path_of(source)
             about = {"path": path, "name": path.name if path else "", "sample_idx": index}
             about |= {"up": prepared.up, "seed": 0, "is_scene": is_scene}
-            batch.append((prepared, ShapeSample(metainfo=about, **known)))
+            about |= {"left_out": prepared.left_out}
+            batch.append((name_of(source), prepared, ShapeSample(metainfo=about, **known)))
+            left_out.append((name_of(source), prepared.left_out))
             if len(batch) >= batch_size or is_scene:
-                yield from self._predict(batch)
+                yield from self._predict_or_split(batch, failures)
                 batch = []
         if batch:
-            yield from self._predict(batch)
+            yield from self._predict_or_split(batch, failures)
+        log_left_out(left_out)
 
-    def prepare(self, shape: Source, *, up: UpAxis | None = None) -> np.ndarray:
+    def prepare(
+        self, shape: Source, *, up: UpAxis | None = None, **reading: Unpack[ReadOptions]
+    ) -> np.ndarray:
         """Return the points (N, C) or the grid that the model, or its ONNX graph, takes."""
-        (values,) = self.bundle.pipeline.prepare(shape, up).inputs.values()
+        (values,) = self.bundle.pipeline.prepare(shape, up, **reading).inputs.values()
         return values.float().numpy()
 
     def report(self, sample: ShapeSample, score_threshold: float = SCORE_THRESHOLD) -> Record:
-        """Return a result as plain data, as `predict --json` prints it after `path` and `up`."""
+        """Return a result as plain data, as `predict --json` prints it after the input's own."""
         record = self.model.record(sample)
         return self.model.report(record, self.bundle.label_names, score_threshold)
 
@@ -172,13 +180,26 @@ class Inferencer:
         save_picture(draw_rows([picture], self.classes), Path(f"{stem}.png"))
         write_layer(self.model.layer(sample, score_threshold), stem)
 
-    def _predict(self, batch: list[tuple[Prepared, ShapeSample]]) -> list[ShapeSample]:
-        inputs = pseudo_collate([prepared.inputs for prepared, _ in batch])
-        with torch.no_grad():
-            samples = self.model.val_step({"inputs": inputs, "data_samples": [s for _, s in batch]})
-        samples = [sample.cpu() for sample in samples]
-        for (prepared, _), sample in zip(batch, samples, strict=True):
-            self.model.restore(sample, prepared, self.classes)
+    def _predict_or_split(self, batch: Batch, failures: list[InputError] | None) -> list[ShapeSample]:
+        """Predict a batch. If memory runs out, only an input that is too large alone fails."""
+        if len(batch) > 1:
+            with suppress(OutOfMemoryError):
+                return self._predict(batch)
+        samples = []
+        for item in batch:
+            with collecting(failures):
+                samples += self._predict([item])
+        return samples
+
+    def _predict(self, batch: Batch) -> list[ShapeSample]:
+        names, prepared, blanks = zip(*batch, strict=True)
+        with refusing_too_large(names[0]), torch.no_grad():
+            inputs = pseudo_collate([one.inputs for one in prepared])
+            # Copies, so that an attempt that fails leaves nothing in them.
+            data = {"inputs": inputs, "data_samples": [blank.clone() for blank in blanks]}
+            samples = [sample.cpu() for sample in self.model.val_step(data)]
+            for sample, one in zip(samples, prepared, strict=True):
+                self.model.restore(sample, one, self.classes)
         return samples
 
 

@@ -14,7 +14,8 @@ from mv3dmae.structures.geometry import UpAxis
 from mv3dmae.structures.picture import Panel, Picture, as_rgb
 from mv3dmae.visualization import draw_rows, save_picture
 
-from .inferencer import Model, collecting, list_inputs
+from .failures import collecting
+from .inferencer import Model, list_inputs
 
 MAX_SHAPES = 50
 

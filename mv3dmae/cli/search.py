@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mv3dmae.apis import ShapeIndex
-    from mv3dmae.apis.inferencer import collecting
+    from mv3dmae.apis.failures import collecting
     from mv3dmae.visualization import draw_rows, save_picture
 
     index = ShapeIndex(args.index, precision=args.precision)

@@ -2,23 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Self, TypeVar
+from functools import cached_property, partial
+from typing import Any, Self, TypeVar, Unpack
 
 import numpy as np
 import torch
 
+from mv3dmae.errors import refusing_too_large
 from mv3dmae.fileio.axes import Axes
-from mv3dmae.fileio.points import finite_rows, is_measured
+from mv3dmae.fileio.points import is_measured
 from mv3dmae.registry import TRANSFORMS
 from mv3dmae.structures import InputSpec, Prepared
-from mv3dmae.structures.geometry import TO_Y_UP, UpAxis
+from mv3dmae.structures.geometry import UpAxis, to_z_up
 from mv3dmae.structures.input_spec import MESH_POINTS
+from mv3dmae.structures.left_out import Cause, count_causes
 
+from .cleaning import clean_scene, clean_shape
+from .reading import ReadOptions, check_reading
 from .seeding import mix_seed, seeded
 from .transforms import Canonicalize, SamplePoints, Voxelize
 from .transforms.canonical import Pose, shuffle_by_place
-from .transforms.loading import Source, load_grid, load_rows, may_have_faces, name_of
+from .transforms.loading import Source, load_grid, load_shape, name_of
 from .transforms.mmdet3d_steps import Mmdet3dStep, is_from_mmdet3d
 from .transforms.packing import (
     Augmentation,
@@ -36,7 +40,7 @@ Kind = TypeVar("Kind")
 
 @dataclass(frozen=True)
 class InputPipeline:
-    """Load, turn to the model's frame, transform and pack.
+    """Load, clean, turn to the model's frame, transform and pack.
 
     Attributes:
         steps: Configs of the transforms.
@@ -100,34 +104,69 @@ class InputPipeline:
         results = run_pipeline(select(results) if select else results, self.transforms)
         return results | {"inputs": pack_inputs(results)}
 
-    def prepare(self, source: Source, up: UpAxis | None = None, *, trace: bool = False) -> Prepared:
+    def prepare(
+        self,
+        source: Source,
+        up: UpAxis | None = None,
+        *,
+        trace: bool = False,
+        **reading: Unpack[ReadOptions],
+    ) -> Prepared:
         """Make one input of a user's; the same source always gives the same input.
 
         Args:
             source: A file, an array, a tensor or a trimesh object.
             up: The axis that points up in it; by default as in `axes`.
             trace: Keep its own points, to carry labels back to them.
+            **reading: `units`, `columns` and `clean`, as in `ReadOptions`.
         """
         up = self.axes.of(source, up)
-        if self.grid_size:
-            grid = {"voxels": load_grid(source, self.grid_size)}
-            return Prepared(self._run_seeded(grid, up)["inputs"], up)
-        rows = load_rows(source, self.spec.mesh_points, self.spec.extra)
-        finite = finite_rows(rows, name_of(source))
-        if self.spec.kind == "scene":
-            return _prepare_scene(rows, finite, up)
+        check_reading(reading)
+        with refusing_too_large(name_of(source)):
+            if self.grid_size:
+                grid = {"voxels": load_grid(source, self.grid_size)}
+                return Prepared(self._run_seeded(grid, up)["inputs"], up, {})
+            if self.spec.kind == "scene":
+                return self._prepare_scene(source, up, reading)
+            return self._prepare_shape(source, up, trace, reading)
 
-        results: Results = {"points": rows[finite, :3]}
+    def _prepare_shape(
+        self, source: Source, up: UpAxis, trace: bool, reading: ReadOptions
+    ) -> Prepared:
+        load = partial(load_shape, source, extra=self.spec.extra, columns=reading.get("columns"))
+        shape = load(self.spec.mesh_points)
+        if trace and shape.thinned:
+            shape = load(None)
+        causes = clean_shape(shape, up, name_of(source), clean=reading.get("clean", True))
+        rows, kept, left_out = shape.rows, causes == Cause.KEPT, count_causes(causes)
+
+        results: Results = {"points": rows[kept, :3]}
         if self.spec.extra:
-            results["normals"] = rows[finite, 3:]
+            results["normals"] = rows[kept, 3:]
         if not trace:
-            return Prepared(self._run_seeded(results, up)["inputs"], up)
+            return Prepared(self._run_seeded(results, up)["inputs"], up, left_out)
         # As labels, the indices tell which points the transforms kept.
-        results = self._run_seeded(results | {"point_labels": np.flatnonzero(finite)}, up)
-        seen = rows[results["point_labels"], :3]
-        if self.spec.mesh_points and not self.spec.extra and may_have_faces(source):
-            rows = load_rows(source, mesh_points=None)  # Its vertices, in place of the samples.
-        return Prepared(results["inputs"], up, rows[:, :3], is_measured(rows), seen)
+        results = self._run_seeded(results | {"point_labels": np.flatnonzero(kept)}, up)
+        seen, valid = rows[results["point_labels"], :3], causes <= Cause.CROWDED
+        if shape.is_mesh and self.spec.mesh_points and not self.spec.extra:
+            rows = load(None).rows  # Its vertices, in place of the samples.
+            valid = is_measured(rows)
+        return Prepared(results["inputs"], up, left_out, rows[:, :3], valid, seen)
+
+    def _prepare_scene(self, source: Source, up: UpAxis, reading: ReadOptions) -> Prepared:
+        """A scene model cuts and samples for itself, so it needs none of mmdet3d's transforms."""
+        shape = load_shape(source, None, self.spec.extra, reading.get("columns"))
+        units, clean = reading.get("units"), reading.get("clean", True)
+        causes, scale = clean_scene(shape, up, name_of(source), units=units, clean=clean)
+        points, kept = to_z_up(shape.rows[:, :3], up), causes == Cause.KEPT
+        scene = shape.rows[kept]
+        scene[:, :3] = points[kept]
+        origin = scene[:, :3].min(0)  # float32 would blur survey coordinates.
+        scene[:, :3] -= origin
+        scene[:, :3] *= scale
+        inputs, left_out = {"points": torch.from_numpy(scene).float()}, count_causes(causes)
+        seen = points[kept] if "crowded" in left_out else None
+        return Prepared(inputs, up, left_out, points, causes <= Cause.CROWDED, seen, origin, scale)
 
     def _run_seeded(self, results: Results, up: UpAxis) -> Results:
         # Canonicalize needs every point to find the pose, and then thins them in the same way.
@@ -141,14 +180,3 @@ class InputPipeline:
         if any(step.farthest and step.num_points == count for step in self.find(SamplePoints)):
             count = max(count, MESH_POINTS)  # That step needs points to choose from.
         return keep_points(results, shuffle_by_place(results["points"])[:count])
-
-
-def _prepare_scene(rows: np.ndarray, finite: np.ndarray, up: UpAxis) -> Prepared:
-    """A scene model cuts and samples for itself, so it needs none of mmdet3d's transforms."""
-    if up != "z":
-        rows[:, :3] = rows[:, :3] @ (TO_Y_UP[up] @ TO_Y_UP["z"].T)
-    scene = rows[finite]
-    origin = scene[:, :3].min(0)  # float32 would blur survey coordinates.
-    scene[:, :3] -= origin
-    inputs = {"points": torch.from_numpy(scene).float()}
-    return Prepared(inputs, up, rows[:, :3], finite, origin=origin)

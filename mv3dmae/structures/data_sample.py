@@ -11,6 +11,7 @@ class ShapeSample(BaseDataElement):
         name: The shape's name in its data set.
         seed: Drives every random choice made for this sample, such as its mask.
         is_scene: Whether its points are z up and in metres.
+        left_out: For a user's input, how many points cleaning left out, by cause.
 
     Classification:
         gt_label, pred_label: Class indices.
@@ -18,6 +19,7 @@ class ShapeSample(BaseDataElement):
 
     Segmentation:
         gt_pts_seg, pred_pts_seg: Each holds `pts_semantic_mask` (N,), as in mmdet3d.
+        valid: (N,), false for a user's missing returns, strays and ground; for detection too.
 
     Detection:
         gt_instances_3d, pred_instances_3d: Each holds `bboxes_3d` (K, 7) and `labels_3d` (K,),

@@ -14,6 +14,11 @@ TO_Y_UP = {
 }
 
 
+def to_z_up(points: np.ndarray, up: UpAxis) -> np.ndarray:
+    """Turn points (N, 3) whose `up` axis points up; z-up ones are returned as they are."""
+    return points if up == "z" else points @ (TO_Y_UP[up] @ TO_Y_UP["z"].T)
+
+
 def normalize(points: np.ndarray) -> np.ndarray:
     """Centre (N, 3) on its centroid and scale it to unit radius, giving float32."""
     centred = points - points.mean(0, dtype=np.float64)

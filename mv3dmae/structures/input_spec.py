@@ -7,6 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from .geometry import UpAxis
+from .left_out import LeftOut
 
 MESH_POINTS = 8192
 
@@ -49,15 +50,18 @@ class Prepared(NamedTuple):
     Attributes:
         inputs: The model's `points` or `voxels`.
         up: The axis that was taken to point up.
+        left_out: How many of its points cleaning left out, by cause.
         points: The input's own points or vertices (N, 3), if every one is to get a label.
-        finite: (N,), true for those that are numbers.
-        seen: For a shape, the points (M, 3) of `inputs` in the frame of `points`.
-        origin: For a scene, what was subtracted from its points (3,).
+        valid: (N,), false for the missing returns, strays and ground among them.
+        seen: The points (M, 3) of `inputs` in the frame of `points`, unless they are the valid ones.
+        origin, metres_per_unit: A scene's `inputs` are its `points` less `origin` (3,), in metres.
     """
 
     inputs: dict[str, Tensor]
     up: UpAxis
+    left_out: LeftOut
     points: np.ndarray | None = None
-    finite: np.ndarray | None = None
+    valid: np.ndarray | None = None
     seen: np.ndarray | None = None
     origin: np.ndarray | None = None
+    metres_per_unit: float = 1.0

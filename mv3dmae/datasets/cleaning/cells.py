@@ -7,7 +7,9 @@ from scipy.sparse import coo_array
 from scipy.spatial import KDTree
 
 # A cell's three indices share one integer. Points beyond this fall into the outermost cells.
-INDEX_BITS = 21
+MAX_INDEX = 10**6
+# A grid with no more cells than this for each point is counted whole, which needs no sorting.
+DENSE_CELLS_PER_POINT = 4
 
 
 class Cells(NamedTuple):
@@ -31,18 +33,23 @@ class Cells(NamedTuple):
 
 def cell_keys(points: np.ndarray, side: float) -> np.ndarray:
     """Number (N,) the cubes that hold points (N, 3), which lie around the origin."""
-    keys, half = np.zeros(len(points), np.int64), 2 ** (INDEX_BITS - 1)
+    keys = np.zeros(len(points), np.int64)
     for column in points.T:
-        keys <<= INDEX_BITS
-        keys += np.rint(column / side).clip(-half, half - 1).astype(np.int64) + half
+        index = np.rint(column / side).clip(-MAX_INDEX, MAX_INDEX).astype(np.int64)
+        index -= index.min()
+        keys *= index.max() + 1
+        keys += index
     return keys
 
 
 def occupied_cells(points: np.ndarray, side: float) -> Cells:
     """Group points (N, 3), which lie around the origin, into cubes."""
-    _, of_point, counts = np.unique(
-        cell_keys(points, side), return_inverse=True, return_counts=True
-    )
+    keys = cell_keys(points, side)
+    if keys.max() < DENSE_CELLS_PER_POINT * len(points):
+        of_point = ((np.bincount(keys) > 0).cumsum() - 1)[keys]
+    else:
+        of_point = np.unique(keys, return_inverse=True)[1]
+    counts = np.bincount(of_point)
     sums = np.column_stack([np.bincount(of_point, column) for column in points.T])
     return Cells(of_point, counts, sums / counts[:, None])
 

@@ -1,6 +1,7 @@
 """The start of every pipeline: a file, an array or a trimesh object, as rows or as a grid."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -8,10 +9,9 @@ import numpy as np
 from torch import Tensor
 
 from mv3dmae.errors import InputError
-from mv3dmae.fileio import read_rows
 from mv3dmae.fileio.columns import Extra, array_rows, in_model_units
 from mv3dmae.fileio.mesh import trimesh_rows
-from mv3dmae.fileio.points import MESH_SUFFIXES
+from mv3dmae.fileio.points import Shape, read_shape
 from mv3dmae.fileio.voxels import VOXEL_SUFFIX, read_voxels
 
 if TYPE_CHECKING:
@@ -37,23 +37,24 @@ def name_of(source: Source) -> str:
     return str(path_of(source) or ("The array" if _is_array(source) else "The mesh"))
 
 
-def may_have_faces(source: Source) -> bool:
-    path = path_of(source)
-    return path.suffix.lower() in MESH_SUFFIXES if path else not _is_array(source)
-
-
-def load_rows(source: Source, mesh_points: int | None, extra: Extra | None = None) -> np.ndarray:
-    """Return float64 (N, 3), or (N, 6) with `extra`, as `read_rows` does for a file."""
+def load_shape(
+    source: Source,
+    mesh_points: int | None,
+    extra: Extra | None = None,
+    columns: Sequence[str] | None = None,
+) -> Shape:
+    """Read any source as `read_shape` reads a file. A grid's surface counts as a mesh."""
     if path := path_of(source):
-        return read_rows(path, mesh_points=mesh_points, extra=extra)
+        shape = read_shape(path, mesh_points=mesh_points, extra=extra, columns=columns)
+        return replace(shape, is_mesh=True) if path.suffix.lower() == VOXEL_SUFFIX else shape
     try:
         if _is_array(source):
-            rows = array_rows(_as_array(source), extra)
+            rows, is_mesh = array_rows(_as_array(source), extra, columns), False
         else:
-            rows = trimesh_rows(source, mesh_points, extra)
+            rows, is_mesh = trimesh_rows(source, mesh_points, extra), _has_faces(source)
         if not len(rows):
             raise InputError("holds no points")
-        return in_model_units(rows.astype(np.float64, order="C"), extra)
+        return Shape(in_model_units(rows.astype(np.float64, order="C"), extra), is_mesh)
     except InputError as error:
         raise InputError(f"{name_of(source)}: {error}.") from None
 
@@ -70,6 +71,13 @@ def load_grid(source: Source, side: int) -> np.ndarray:
             f"side {side}."
         )
     return grid > 0
+
+
+def _has_faces(geometry: Any) -> bool:
+    import trimesh
+
+    parts = geometry.geometry.values() if isinstance(geometry, trimesh.Scene) else [geometry]
+    return any(isinstance(part, trimesh.Trimesh) and len(part.faces) for part in parts)
 
 
 def _is_array(source: object) -> bool:

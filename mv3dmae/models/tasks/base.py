@@ -10,6 +10,7 @@ from mmengine.model import BaseModel, initialize
 from torch import Tensor
 
 from mv3dmae.errors import check_choice
+from mv3dmae.fileio.points import is_measured
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import InputSpec, Layer, Picture, Prepared, ShapeSample
 from mv3dmae.structures.geometry import TO_Y_UP, visible_points
@@ -194,3 +195,10 @@ class BaseTask(BaseModel):
         """Return a restored prediction as points in the input's axes, for a PLY file."""
         points = sample.get("pred_points", sample.points).numpy() @ TO_Y_UP[sample.up].T
         return Layer(points, np.full(len(points), sample.get("pred_label", 0)))
+
+
+def valid_points(sample: ShapeSample) -> np.ndarray:
+    """Mark (N,) those of a sample's `points` that belong to its shape or scene."""
+    if "valid" in sample:
+        return sample.valid.cpu().numpy()
+    return is_measured(sample.points.cpu().numpy())

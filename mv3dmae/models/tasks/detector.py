@@ -8,7 +8,6 @@ import torch
 from mmengine.structures import InstanceData
 from torch import Tensor
 
-from mv3dmae.fileio.points import is_measured
 from mv3dmae.ops import points_in_boxes, suppress_overlaps
 from mv3dmae.registry import MODELS, Count
 from mv3dmae.structures import InputSpec, Layer, Picture, Prepared, ShapeSample
@@ -17,7 +16,7 @@ from mv3dmae.structures.picture import Panel
 
 from ..data_preprocessor import unpadded
 from ..interfaces import Inputs, Part, PartConfig, build_part
-from .base import Record
+from .base import Record, valid_points
 from .encoder_task import EncoderTask
 
 
@@ -127,10 +126,15 @@ class Detector(EncoderTask):
         return boxes[kept].repeat_interleave(len(classes), 0), scores, classes.repeat(len(kept))
 
     def restore(self, sample: ShapeSample, prepared: Prepared, classes: Sequence[str]) -> None:
+        """Put the boxes where the input's own points are, in its own unit."""
         assert prepared.points is not None and prepared.origin is not None
+        assert prepared.valid is not None
         sample.points = torch.from_numpy(prepared.points)
-        found = sample.pred_instances_3d
-        found.bboxes_3d = found.bboxes_3d + torch.from_numpy(np.pad(prepared.origin, (0, 4)))
+        sample.valid = torch.from_numpy(prepared.valid)
+        boxes = sample.pred_instances_3d.bboxes_3d.double()
+        boxes[:, :6] /= prepared.metres_per_unit
+        boxes[:, :3] += torch.from_numpy(prepared.origin)
+        sample.pred_instances_3d.bboxes_3d = boxes
 
     def record(self, sample: ShapeSample) -> Record:
         found = sample.pred_instances_3d
@@ -156,7 +160,7 @@ class Detector(EncoderTask):
     def picture(
         self, sample: ShapeSample, classes: Sequence[str], score_threshold: float
     ) -> Picture:
-        scan = _measured_points(sample)
+        scan = _scan_of(sample)
         panels: dict[str, Panel] = {}
         if "gt_bboxes_3d" in (scored := sample.get("eval_ann_info") or {}):
             panels["true"] = _with_boxes(scan, scored["gt_bboxes_3d"], scored["gt_labels_3d"])
@@ -170,12 +174,11 @@ class Detector(EncoderTask):
         found = sample.pred_instances_3d
         sure = found.scores_3d >= score_threshold
         boxes = box_tensor(found.bboxes_3d)[sure]
-        return _with_boxes(_measured_points(sample), boxes, found.labels_3d[sure])
+        return _with_boxes(_scan_of(sample), boxes, found.labels_3d[sure])
 
 
-def _measured_points(sample: ShapeSample) -> np.ndarray:
-    points = sample.points.cpu().numpy()
-    return points[is_measured(points)]
+def _scan_of(sample: ShapeSample) -> np.ndarray:
+    return sample.points.cpu().numpy()[valid_points(sample)]
 
 
 def _with_boxes(points: np.ndarray, boxes: object, labels: Any) -> Layer:

@@ -11,7 +11,6 @@ from torch import Tensor
 from tqdm import tqdm
 
 from mv3dmae.errors import InputError
-from mv3dmae.fileio.points import is_measured
 from mv3dmae.registry import MODELS, Count
 from mv3dmae.structures import InputSpec, Layer, Picture, ShapeSample
 from mv3dmae.structures.picture import Panel
@@ -20,6 +19,7 @@ from ..data_preprocessor import to_device, unpadded
 from ..heads.part_head import IGNORED_LABEL
 from ..interfaces import Inputs
 from ..room_blocks import cover_room
+from .base import valid_points
 from .segmentor import Segmentor, point_labels
 
 
@@ -96,7 +96,7 @@ class SceneSegmentor(Segmentor):
         self, sample: ShapeSample, classes: Sequence[str], score_threshold: float
     ) -> Picture:
         points = sample.points.cpu().numpy()
-        kept = is_measured(points)
+        kept = valid_points(sample)
         labelled = point_labels(sample).items()
         panels: dict[str, Panel] = {t: Layer(points[kept], labels[kept]) for t, labels in labelled}
         return Picture(sample.get("name", ""), panels or {"points": Layer(points[kept])})

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import torch
 from mmengine.structures import BaseDataElement
+from scipy.spatial import KDTree
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from mv3dmae.fileio.labels import UNLABELLED
-from mv3dmae.fileio.points import is_measured
-from mv3dmae.ops import knn
 from mv3dmae.registry import MODELS
 from mv3dmae.structures import Layer, Picture, Prepared, ShapeSample
 from mv3dmae.structures.geometry import TO_Y_UP, normalize
@@ -20,7 +19,7 @@ from mv3dmae.structures.geometry import TO_Y_UP, normalize
 from ..data_preprocessor import to_device
 from ..heads.part_head import IGNORED_LABEL
 from ..interfaces import Inputs, PartConfig, PointHead, build_part
-from .base import Record
+from .base import Record, valid_points
 from .encoder_task import EncoderTask
 
 MAX_DRAWN_POINTS = 8192
@@ -67,17 +66,15 @@ class Segmentor(EncoderTask):
         return samples
 
     def restore(self, sample: ShapeSample, prepared: Prepared, classes: Sequence[str]) -> None:
-        """Give each point that the model did not see the label of the nearest one that it saw."""
-        points, finite = prepared.points, prepared.finite
-        assert points is not None and finite is not None
+        """Give each valid point that the model did not see the label of the nearest that it saw."""
+        points, valid = prepared.points, prepared.valid
+        assert points is not None and valid is not None
         labels = sample.pred_pts_seg.pts_semantic_mask
         if prepared.seen is not None:
-            both = torch.from_numpy(normalize(np.r_[prepared.seen, points[finite]]))
-            seen, cloud = both[None].tensor_split([len(prepared.seen)], dim=1)
-            labels = labels[knn(cloud, seen, 1)[1].flatten()]
+            labels = labels[torch.from_numpy(KDTree(prepared.seen).query(points[valid])[1])]
+        sample.points, sample.valid = torch.from_numpy(points), torch.from_numpy(valid)
         every_label = torch.full((len(points),), UNLABELLED)
-        every_label[torch.from_numpy(finite)] = labels
-        sample.points = torch.from_numpy(points)
+        every_label[sample.valid] = labels
         sample.pred_pts_seg.pts_semantic_mask = every_label
 
     def record(self, sample: ShapeSample) -> Record:
@@ -91,7 +88,7 @@ class Segmentor(EncoderTask):
         return {"labels": record["pred_labels"]} | ({"names": list(names)} if names else {})
 
     def summarize(self, report: Record) -> str:
-        names = dict(enumerate(report.get("names", ()))) | {UNLABELLED: "not finite"}
+        names = dict(enumerate(report.get("names", ()))) | {UNLABELLED: "left out"}
         counts: Counter[int] = Counter(report["labels"])
         return ", ".join(
             f"{names.get(label, f'part {label}')}: {count} points"
@@ -103,7 +100,7 @@ class Segmentor(EncoderTask):
     ) -> Picture:
         caption, _ = super().picture(sample, classes, score_threshold)
         points = sample.points.cpu().numpy()
-        kept = np.flatnonzero(is_measured(points))
+        kept = np.flatnonzero(valid_points(sample))
         kept = kept[:: -(-len(kept) // MAX_DRAWN_POINTS)]
         # A user's points are in their own frame.
         points = normalize(points[kept]) @ TO_Y_UP[sample.get("up", "y")]

@@ -1,0 +1,58 @@
+"""A scene's unit of length."""
+
+from typing import Literal
+
+import numpy as np
+
+from mv3dmae.errors import InputError, check_choice
+
+Unit = Literal["m", "cm", "mm", "in"]
+METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+# Strays say nothing of a scene's size, so it is measured between these quantiles.
+BULK = (0.05, 0.95)
+SAMPLE_POINTS = 100_000
+# In metres. No indoor scan is this large every way, or this wide with so few points to the m².
+MAX_SIDE, MIN_DENSITY = 40.0, 1.0
+MIN_SIDE, USUAL_HEIGHT = 0.1, 2.5
+# Inches are the rarest, so they must fit the usual height better by this factor.
+INCH_HANDICAP = 1.4
+
+
+def check_unit(units: Unit | None) -> None:
+    if units is not None:
+        check_choice("unit", units, METRES)
+
+
+def metres_per_unit(
+    points: np.ndarray, units: Unit | None, stated: float | None, source: object
+) -> float:
+    """Return the unit of a z-up scene (N, 3): the user's, else the file's, else the metre.
+
+    Raises:
+        InputError: The scene has no believable size in that unit. A user's word excuses a large one.
+    """
+    check_unit(units)
+    scale = METRES[units] if units else stated or 1.0
+    sample = points[:: -(-len(points) // SAMPLE_POINTS)]
+    sides = np.ptp(np.quantile(sample, BULK, axis=0), axis=0)
+    size = sides * scale
+    is_sparse = size.max() > MAX_SIDE and len(points) < MIN_DENSITY * size[0] * size[1]
+    too_large = not units and (size.min() > MAX_SIDE or is_sparse)
+    if too_large or size.max() < MIN_SIDE:
+        likely = _likely_unit(sides)
+        shown = " x ".join(f"{side:.3g}" if side < 100 else f"{side:.0f}" for side in size)
+        advice = f"Its unit is likely {likely}: pass --units {likely}"
+        if too_large:
+            advice += ", or --units m if it is that large"
+        if METRES[likely] == scale:
+            advice = "Pass --units m if it is that large" if too_large else "It is no room"
+        raise InputError(f"{source}: the scene would measure about {shown} m. {advice}.")
+    return scale
+
+
+def _likely_unit(sides: np.ndarray) -> str:
+    """Name the unit in which a scene with `sides` (3,) is nearest to a room's height."""
+    height = max(sides[2], np.median(sides) / 10, 1e-30)  # A bare floor has no height.
+    misfits = {unit: abs(np.log(height * metres / USUAL_HEIGHT)) for unit, metres in METRES.items()}
+    misfits["in"] += np.log(INCH_HANDICAP)
+    return min(misfits, key=misfits.__getitem__)
