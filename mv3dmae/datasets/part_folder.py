@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from mv3dmae.errors import InputError
-from mv3dmae.fileio import POINT_SUFFIXES, read_rows
+from mv3dmae.fileio import read_shape
 from mv3dmae.fileio.cache import quick_copies
-from mv3dmae.fileio.labels import UNLABELLED, beside, read_point_labels
-from mv3dmae.fileio.points import is_measured
+from mv3dmae.fileio.columns import column_names
+from mv3dmae.fileio.labels import UNLABELLED, point_labels
+from mv3dmae.fileio.points import LABELLED_SUFFIXES, is_measured
 from mv3dmae.registry import DATASETS
 
 from .shape_folder import ShapeFolder
@@ -19,18 +20,28 @@ from .transforms.packing import Results
 
 @DATASETS.register_module()
 class PartFolder(ShapeFolder):
-    """Clouds as `CLASS/{train,test}/NAME.*`, each with `NAME.labels`; unlabelled points go.
+    """Clouds as `CLASS/{train,test}/NAME.*`, with `NAME.labels` or a column named `label`.
+
+    Unlabelled points are dropped.
 
     Args:
         parts: The names of each class's parts.
+        columns: Names for the columns of text, BIN and NPY files; `_` skips one.
         **dataset: As for `ShapeDataset`.
     """
 
     HELP = "Expected CLASS/{train,test}/NAME.ply, or another format, and NAME.labels beside it."
-    SUFFIXES = POINT_SUFFIXES
+    SUFFIXES = LABELLED_SUFFIXES
     samples_meshes = False
 
-    def __init__(self, *, parts: Mapping[str, Sequence[str]], **dataset: Any) -> None:
+    def __init__(
+        self,
+        *,
+        parts: Mapping[str, Sequence[str]],
+        columns: Sequence[str] | None = None,
+        **dataset: Any,
+    ) -> None:
+        self.columns = column_names(columns)
         super().__init__(**dataset)
         classes = self.metainfo["classes"]
         if absent := [name for name in classes if not parts.get(name)]:
@@ -42,13 +53,14 @@ class PartFolder(ShapeFolder):
             self.read(index)
 
     def cache(self, files: list[Path]) -> list[Path]:
-        return quick_copies(files, _vertices)
+        return quick_copies(files, _labelled_vertices, columns=self.columns)
 
     def read(self, index: int) -> Results:
         _, label, source = self.shapes[index]
         assert isinstance(source, Path)
-        points = read_rows(self.copies[source])
-        labels = read_point_labels(beside(source, ".labels"), self.parts[label], len(points))
+        shape = read_shape(self.copies[source], columns=self.columns, labels=True)
+        points = shape.rows
+        labels = point_labels(source, shape.labels, self.parts[label], len(points))
         kept = is_measured(points) & (labels != UNLABELLED)
         if not kept.any():
             raise InputError(f"{source}: none of its points has a label.")
@@ -56,5 +68,10 @@ class PartFolder(ShapeFolder):
         return {"points": points[kept], "point_labels": labels[kept] + first}
 
 
-def _vertices(path: Path) -> np.ndarray:
-    return read_rows(path, mesh_points=None)
+def _labelled_vertices(path: Path, columns: Sequence[str]) -> np.ndarray:
+    """Return records of x, y, z and any label."""
+    shape = read_shape(path, columns=columns, labels=True)
+    fields = dict(zip("xyz", shape.rows.T, strict=True))
+    if shape.labels is not None:
+        fields["label"] = shape.labels
+    return np.rec.fromarrays([*fields.values()], [(name, v.dtype) for name, v in fields.items()])

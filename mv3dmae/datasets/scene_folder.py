@@ -10,12 +10,13 @@ import numpy as np
 from tqdm import tqdm
 
 from mv3dmae.errors import InputError, check_choice
-from mv3dmae.fileio import POINT_SUFFIXES, read_rows
+from mv3dmae.fileio import read_shape
 from mv3dmae.fileio import scene_layout as layout
 from mv3dmae.fileio.cache import cache_folder, digest, file_stamp
+from mv3dmae.fileio.columns import column_names
 from mv3dmae.fileio.folders import shape_files, subfolders
-from mv3dmae.fileio.labels import UNLABELLED, beside, read_boxes, read_point_labels
-from mv3dmae.fileio.points import finite_rows
+from mv3dmae.fileio.labels import UNLABELLED, beside, find_beside, point_labels, read_boxes
+from mv3dmae.fileio.points import LABELLED_SUFFIXES, finite_rows
 from mv3dmae.registry import DATASETS
 from mv3dmae.scene_support import import_mmdet3d
 
@@ -28,12 +29,16 @@ KEEP_SECONDS = 14 * 24 * 3600
 
 @DATASETS.register_module()
 class SceneFolder(SceneDataset):
-    """Scans as `{train,test}/NAME.*`, z up and in metres, converted once into the cache.
+    """Scans as `{train,test}/NAME.*`, z up, converted once into the cache.
+
+    A scan and its boxes are in metres, unless the scan states another unit.
 
     Args:
         classes: The class names.
-        annotations: The suffix of the file beside each scan: point `labels`, or `boxes`.
+        annotations: The suffix of the file beside each scan: point `labels`, or `boxes`. A scan's
+            column named `label` may stand in for the first.
         colours: Read each point's colour too.
+        columns: Names for the columns of text, BIN and NPY files; `_` skips one.
         **dataset: As for `SceneDataset`.
     """
 
@@ -45,12 +50,14 @@ class SceneFolder(SceneDataset):
         classes: Sequence[str],
         annotations: Literal["labels", "boxes"],
         colours: bool = False,
+        columns: Sequence[str] | None = None,
         **dataset: Any,
     ) -> None:
         check_choice("annotations", annotations, ("labels", "boxes"))
         if isinstance(classes, str) or not classes or len(set(classes)) < len(classes):
             raise InputError(f"classes must be a list of different names, not {classes!r}.")
         self.classes, self.annotations, self.colours = tuple(classes), annotations, colours
+        self.columns = column_names(columns)
         super().__init__(**dataset)
 
     def open_sources(self, test: bool) -> list[Any]:
@@ -68,14 +75,15 @@ class SceneFolder(SceneDataset):
         """Return the info file of a split's copy in mmdet3d's layout."""
         folders = subfolders(self.root) if self.root.is_dir() else {}
         folder = {name.lower(): path for name, path in folders.items()}.get(split)
-        if not (folder and (scans := shape_files(folder, POINT_SUFFIXES))):
+        if not (folder and (scans := shape_files(folder, LABELLED_SUFFIXES))):
             raise self.missing(f"it has no scans in {split}/")
-        pairs = [(scan, beside(scan, f".{self.annotations}")) for scan in scans]
-        name = digest(str(folder.resolve()), self.classes, self.annotations, self.colours)
-        stamp = digest([(path.name, file_stamp(path)) for pair in pairs for path in pair])
+        files = [*scans, *(find_beside(scan, f".{self.annotations}") for scan in scans)]
+        settings = (self.classes, self.annotations, self.colours, self.columns)
+        name = digest(str(folder.resolve()), *settings)
+        stamp = digest([(path.name, file_stamp(path)) for path in files if path])
         out = cache_folder() / "scenes" / name / stamp
         if not (out / INFO_FILE).exists():
-            infos = [self._convert(out, *pair) for pair in tqdm(pairs, "Scenes (once)", delay=1)]
+            infos = [self._convert(out, scan) for scan in tqdm(scans, "Scenes (once)", delay=1)]
             layout.write_infos(out / INFO_FILE, infos)
             for stale in set(out.parent.iterdir()) - {out}:
                 if time.time() - stale.stat().st_mtime > KEEP_SECONDS:
@@ -83,16 +91,24 @@ class SceneFolder(SceneDataset):
         out.touch()
         return out / INFO_FILE
 
-    def _convert(self, out: Path, scan: Path, annotations: Path) -> layout.Info:
-        rows = read_rows(scan, mesh_points=None, extra="colours" if self.colours else None)
+    def _convert(self, out: Path, scan: Path) -> layout.Info:
+        shape = read_shape(
+            scan,
+            mesh_points=None,
+            extra="colours" if self.colours else None,
+            columns=self.columns,
+            labels=self.annotations == "labels",
+        )
+        rows, metres = shape.rows, shape.metres_per_unit or 1.0
         finite = finite_rows(rows, scan)
         colours = 255 * rows[finite, 3:] if self.colours else np.zeros((finite.sum(), 3))
-        points = np.c_[rows[finite, :3], colours]
+        points = np.c_[metres * rows[finite, :3], colours]
         if self.annotations == "labels":
-            labels = read_point_labels(annotations, self.classes, len(rows))[finite]
+            labels = point_labels(scan, shape.labels, self.classes, len(rows))[finite]
             labels[labels == UNLABELLED] = len(self.classes)
             return layout.write_room(out, scan.stem, points, labels)
-        boxes, labels = read_boxes(annotations, self.classes)
+        boxes, labels = read_boxes(beside(scan, ".boxes"), self.classes)
+        boxes[:, :6] *= metres
         origin = points[:, :3].min(0)  # float32 would blur survey coordinates.
         points[:, :3] -= origin
         boxes[:, :3] -= origin

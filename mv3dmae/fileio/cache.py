@@ -33,7 +33,7 @@ def centred_points(path: Path, *, mesh_points: int) -> np.ndarray:
     return (points - points.mean(0)).astype(np.float32)
 
 
-def quick_copies(sources: Sequence[Path], parser: Parser, **options: int) -> list[Path]:
+def quick_copies(sources: Sequence[Path], parser: Parser, **options: object) -> list[Path]:
     """Return for each file an `.npy` file: itself, or the stored `parser(file, **options)`.
 
     A stored copy is used only while its source keeps its size and times.
@@ -67,7 +67,7 @@ def digest(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()[:20]
 
 
-def _store(source: Path, copy: Path, parser: Parser, options: dict[str, int]) -> None:
+def _store(source: Path, copy: Path, parser: Parser, options: dict[str, object]) -> None:
     if copy.exists():  # Another rank got there first.
         return
     content = parser(source, **options)

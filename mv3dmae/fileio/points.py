@@ -58,6 +58,8 @@ MESH_SUFFIXES = frozenset(_MESH_READERS)
 SHAPE_SUFFIXES = frozenset(_READERS)
 # Grids and buffers often lie beside the meshes that they were made from.
 POINT_SUFFIXES = SHAPE_SUFFIXES - {".bin", VOXEL_SUFFIX}
+# The formats with points of their own, which can be labelled.
+LABELLED_SUFFIXES = SHAPE_SUFFIXES - {VOXEL_SUFFIX}
 
 # Some scanners mark a missing return with the largest float, where others write NaN.
 MAX_COORDINATE = 1e30

@@ -14,7 +14,9 @@ from .gltf import parse_gltf
 CAD_KINDS = {".step": "step", ".stp": "step", ".iges": "iges", ".igs": "iges"}
 # The tolerances are a share of each edge's length, and radians, so size does not change the mesh.
 _TESSELLATE = """
-import pathlib, sys, cascadio
+import pathlib, sys
+sys.modules["trimesh"] = None  # cascadio does without it, and then starts a second sooner.
+import cascadio
 glb = cascadio.load(
     sys.stdin.buffer.read(), sys.argv[1], tol_linear=0.01, tol_angular=0.3, tol_relative=True
 )
