@@ -13,7 +13,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from sklearn.metrics import average_precision_score
 
-from mv3dmae.apis import Inferencer, ModelBundle, ShapeIndex, fit
+from mv3dmae.apis import FitReport, Inferencer, ModelBundle, ShapeIndex, fit
 from mv3dmae.catalogue import DEFAULT_MODEL
 from mv3dmae.datasets.modelnet import MODELNET40
 from mv3dmae.engine.environment import reuse_freed_memory
@@ -42,14 +42,19 @@ def files(root: Path, kind: str, split: str) -> list[Path]:
     return sorted((root / kind / split).iterdir())
 
 
+def fit_on(root: Path, classes: list[str], count: int, work: Path, model: str) -> FitReport:
+    """Fit the first `count` training shapes of each class, and write `work/model.pth`."""
+    for kind in classes:
+        (work / "shapes" / kind).mkdir(parents=True)
+        for path in files(root, kind, "train")[:count]:
+            (work / "shapes" / kind / path.name).symlink_to(path.resolve())
+    return fit(work / "shapes", work / "model.pth", model=model)
+
+
 def check_fit(root: Path, work: Path, model: str) -> None:
     """Fit twenty shapes of ten classes, and label all their test shapes as given and turned."""
-    for kind in TEN_CLASSES:
-        (work / "shapes" / kind).mkdir(parents=True)
-        for path in files(root, kind, "train")[:SHAPES_PER_CLASS]:
-            (work / "shapes" / kind / path.name).symlink_to(path.resolve())
     start = time.perf_counter()
-    report = fit(work / "shapes", work / "model.pth", model=model)
+    report = fit_on(root, TEN_CLASSES, SHAPES_PER_CLASS, work, model)
     print(f"fit: {time.perf_counter() - start:.0f} s, cross-validated {report.accuracy:.1f}%")
     tests = [path for kind in TEN_CLASSES for path in files(root, kind, "test")]
     classifier, rng = Inferencer(work / "model.pth"), np.random.default_rng(0)

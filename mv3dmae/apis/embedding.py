@@ -2,10 +2,12 @@
 
 import zipfile
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 
 from mv3dmae.catalogue import DEFAULT_MODEL
+from mv3dmae.datasets.reading import ReadOptions
 from mv3dmae.datasets.transforms.canonical import Pose
 from mv3dmae.datasets.transforms.loading import Sources
 from mv3dmae.engine import ModelBundle
@@ -27,11 +29,12 @@ def embed(
     up: UpAxis | None = None,
     precision: Precision = "auto",
     failures: list[InputError] | None = None,
+    **reading: Unpack[ReadOptions],
 ) -> list[ShapeSample]:
     """Write the arrays `paths` and `features` to an NPZ file, which may replace only such a file.
 
     Returns:
-        Each usable input's `path`, `up` and `feature`.
+        Each usable input's `path`, `up`, `left_out` and `feature`.
     """
     out = check_suffix(out, ".npz")
     if out.exists() and not _holds_features(out):
@@ -42,7 +45,7 @@ def embed(
     encoder = Inferencer(ModelBundle.open(model).as_embedder(pose), precision=precision)
     samples = [
         ShapeSample(metainfo=sample.metainfo, feature=sample.feature.clone())  # Without its points.
-        for sample in encoder.stream(sources, up=up, failures=failures)
+        for sample in encoder.stream(sources, up=up, failures=failures, **reading)
     ]
     if samples:
         features = np.array([sample.feature.numpy() for sample in samples])

@@ -5,13 +5,14 @@ import math
 import tempfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from mmengine.config import ConfigDict
 
 from mv3dmae.datasets import InputPipeline
 from mv3dmae.datasets.class_folders import Labelled
+from mv3dmae.datasets.reading import ReadOptions
 from mv3dmae.engine import ModelBundle, Runner, load_config
 from mv3dmae.engine.config import drop_stage
 from mv3dmae.models import Embedder, PatchReadout, SplatRenderer
@@ -23,7 +24,11 @@ MIN_STEPS_PER_EPOCH = 8
 
 
 def finetune(
-    encoder: ModelBundle, files: list[Labelled], epochs: int, precision: Precision
+    encoder: ModelBundle,
+    files: list[Labelled],
+    epochs: int,
+    precision: Precision,
+    **reading: Unpack[ReadOptions],
 ) -> ModelBundle:
     """Return a copy of the encoder, trained with the recipe's own head, which is then dropped.
 
@@ -33,14 +38,16 @@ def finetune(
         root, reader = Path(name), InputPipeline(axes=encoder.axes)
         for number, file in enumerate(files):
             (folder := root / "shapes" / file.label).mkdir(parents=True, exist_ok=True)
-            np.save(folder / f"{number}.npy", reader.prepare(file.path).inputs["points"])
+            points = reader.prepare(file.path, **reading).inputs["points"]
+            np.save(folder / f"{number}.npy", points)
         encoder.save(root / "start.pth")
 
         cfg = load_config(RECIPE, {"train_cfg.max_epochs": epochs, "final_fit": True})
         drop_stage(cfg, "test")
         pose, *rest = encoder.pipeline.steps
         data = cfg.train_dataloader.dataset
-        data.update(data_root=str(root / "shapes"), up_axis="y")
+        # Scans are clean by now, and the points of a mesh must not be taken for a scan.
+        data.update(data_root=str(root / "shapes"), up_axis="y", clean=False)
         data.pipeline = [pose, *data.pipeline[1:], *rest]
         samples = MIN_STEPS_PER_EPOCH * cfg.train_dataloader.batch_size
         data.min_per_class = math.ceil(samples / len({file.label for file in files}))

@@ -1,14 +1,16 @@
 """A classifier from a folder of labelled shapes."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 
 from mv3dmae.catalogue import DEFAULT_MODEL
 from mv3dmae.datasets.class_folders import Labelled, list_labelled
+from mv3dmae.datasets.reading import ReadOptions
 from mv3dmae.datasets.transforms.canonical import Pose
 from mv3dmae.engine import ModelBundle
 from mv3dmae.engine.checkpoint import read_checkpoint
@@ -17,7 +19,9 @@ from mv3dmae.errors import InputError
 from mv3dmae.evaluation import Features
 from mv3dmae.evaluation.linear_probe import FOLDS, Probe, assign_folds, fit_probe
 from mv3dmae.models.precision import Precision
+from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import UpAxis
+from mv3dmae.structures.left_out import LeftOut
 
 from .copies import first_of_each_shape
 from .finetuning import finetune
@@ -37,6 +41,7 @@ class FitReport:
         trained_on: The number of shapes behind the saved model.
         up, gltf_up: The axis that was taken to point up in the files, and in glTF files.
         linear_accuracy: After fine-tuning, the linear classifier's on the same shapes.
+        left_out: For each file that lost points to cleaning, how many, by cause.
     """
 
     classes: list[str]
@@ -46,6 +51,7 @@ class FitReport:
     up: UpAxis
     gltf_up: UpAxis
     linear_accuracy: float | None = None
+    left_out: dict[Path, LeftOut] = field(default_factory=dict)
 
     @property
     def accuracy(self) -> float | None:
@@ -64,6 +70,7 @@ def fit(
     finetune_epochs: int = 0,
     precision: Precision = "auto",
     failures: list[InputError] | None = None,
+    **reading: Unpack[ReadOptions],
 ) -> FitReport:
     """Train a linear classifier on a model's frozen features, and save both as one checkpoint.
 
@@ -76,6 +83,7 @@ def fit(
         finetune_epochs: Then train the encoder for this long, and fit the classifier again.
         precision: `auto`, `bf16`, `fp32` or `int8`.
         failures: If given, collects the errors of unusable files, which are passed over.
+        **reading: `units`, `columns` and `clean`, as in `ReadOptions`.
     """
     folder, out = Path(folder).expanduser(), Path(out).expanduser()
     if finetune_epochs and precision == "int8":
@@ -85,7 +93,10 @@ def fit(
     _training_classes(files, folder)
     encoder = ModelBundle.open(model).as_embedder(pose)
     encoder = encoder.with_axes(encoder.axes.told(up, (file.path for file in files)))
-    files, vectors = _embed_distinct(Inferencer(encoder, precision=precision), files, failures)
+    files = sorted(files, key=lambda file: file.split == "test")  # Of two copies, the first stays.
+    samples = _embed(encoder, files, precision, failures, reading)
+    left_out = {sample.path: sample.left_out for sample in samples if sample.left_out}
+    files, vectors = _distinct(files, samples)
     classes = _training_classes(files, folder)
     labels = np.array([classes.index(file.label) for file in files])
 
@@ -98,8 +109,9 @@ def fit(
     if finetune_epochs:
         if len(probe.true):
             linear_accuracy = float(100 * np.mean(probe.true == probe.predicted))
-        encoder = finetune(encoder, list(compress(files, ~held_out)), finetune_epochs, precision)
-        samples = Inferencer(encoder, precision=precision).stream([file.path for file in files])
+        training = list(compress(files, ~held_out))
+        encoder = finetune(encoder, training, finetune_epochs, precision, **reading)
+        samples = _embed(encoder, files, precision, None, reading)
         vectors = np.array([sample.feature.numpy() for sample in samples])
         probe = _fit_and_score(Features(vectors, labels), held_out)
 
@@ -107,7 +119,7 @@ def fit(
     np.add.at(confusion, (probe.true, probe.predicted), 1)
     trained_on, axes = int((~held_out).sum()), encoder.axes
     report = FitReport(
-        classes, confusion, method, trained_on, axes.up, axes.gltf_up, linear_accuracy
+        classes, confusion, method, trained_on, axes.up, axes.gltf_up, linear_accuracy, left_out
     )
     metrics = {"accuracy": report.accuracy, "method": method}
     meta = {"fitted_from": encoder.name, "versions": versions(), "metrics": metrics}
@@ -143,12 +155,21 @@ def _training_classes(files: list[Labelled], folder: Path) -> list[str]:
     return classes
 
 
-def _embed_distinct(
-    embedder: Inferencer, files: list[Labelled], failures: list[InputError] | None
+def _embed(
+    encoder: ModelBundle,
+    files: list[Labelled],
+    precision: Precision,
+    failures: list[InputError] | None,
+    reading: ReadOptions,
+) -> list[ShapeSample]:
+    paths = [file.path for file in files]
+    return Inferencer(encoder, precision=precision)(paths, failures=failures, **reading)
+
+
+def _distinct(
+    files: list[Labelled], samples: list[ShapeSample]
 ) -> tuple[list[Labelled], np.ndarray]:
     """Leave out copies of a shape, which would be both trained on and held out."""
-    files = sorted(files, key=lambda file: file.split == "test")
-    samples = list(embedder.stream([file.path for file in files], failures=failures))
     files = [files[sample.sample_idx] for sample in samples]
     features = np.array([sample.feature.numpy() for sample in samples])
     kept = first_of_each_shape(files, [sample.points.numpy() for sample in samples], features)

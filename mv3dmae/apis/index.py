@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import torch
 from filelock import FileLock
 
 from mv3dmae.catalogue import DEFAULT_MODEL
+from mv3dmae.datasets.reading import ReadOptions
 from mv3dmae.datasets.transforms.canonical import Pose
 from mv3dmae.datasets.transforms.loading import Source, Sources
 from mv3dmae.engine import ModelBundle
@@ -29,7 +30,7 @@ from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import UpAxis
 
 from .failures import collecting
-from .index_changes import Changes, departed
+from .index_changes import Changes, departed, is_current, stamp_of_options
 from .inferencer import Inferencer, Model
 from .queries import Found, Match, is_photo, list_queries
 
@@ -118,11 +119,15 @@ class ShapeIndex:
         self.up_axis, self.gltf_up = self.axes.up, self.axes.gltf_up
 
     def _embed(
-        self, shapes: Collection[Source], up: UpAxis | None, failures: list[InputError] | None
+        self,
+        shapes: Collection[Source],
+        up: UpAxis | None,
+        failures: list[InputError] | None,
+        reading: ReadOptions,
     ) -> Iterator[ShapeSample]:
         if shapes:  # Otherwise the encoder need not be built.
             self.encoder.bundle = self.encoder.bundle.with_axes(self.axes)
-            yield from self.encoder.stream(shapes, up=up, failures=failures)
+            yield from self.encoder.stream(shapes, up=up, failures=failures, **reading)
 
     def update(
         self,
@@ -131,26 +136,29 @@ class ShapeIndex:
         up: UpAxis | None = None,
         prune: bool = False,
         failures: list[InputError] | None = None,
+        **reading: Unpack[ReadOptions],
     ) -> Changes:
         """Embed the new and changed files below `folder`, and forget those that have left it.
 
         Missing files of other folders, or behind a link that leads nowhere, stay, since their disk
         may be unplugged; but not those that have moved here, nor any with `prune`. `failures`, if
-        given, collects the errors of unusable files.
+        given, collects the errors of unusable files. A file is embedded again if `up`, `columns`
+        or `clean` is given and differs from how it was read.
         """
         folder = Path(folder).expanduser().resolve()
         known = self.store.stamps()  # First, so that what another run adds cannot look departed.
-        stamps = {path: stamp_of(path) for path in require_shapes(folder)}
+        options = stamp_of_options(reading)
+        stamps = {path: stamp_of(path) + options for path in require_shapes(folder)}
         same = {
             path
             for path, (stamp, axis) in known.items()
-            if stamps.get(path) == stamp and up in (None, axis)
+            if is_current(stamp, stamps.get(path)) and up in (None, axis)
         }
         self.__dict__.pop("_collection", None)
         due, batch, embedded = [path for path in stamps if path not in same], [], set()
         here = {path: axis for path, (_, axis) in known.items() if path.is_relative_to(folder)}
         self._follow_axes(here or {path: axis for path, (_, axis) in known.items()})
-        for sample in self._embed(due, up, failures):
+        for sample in self._embed(due, up, failures, reading):
             batch.append(Entry(sample.path, stamps[sample.path], sample.up, sample.feature.numpy()))
             embedded.add(sample.path)
             if len(batch) == SHAPES_PER_COMMIT:
@@ -176,6 +184,7 @@ class ShapeIndex:
         *,
         up: UpAxis | None = None,
         failures: list[InputError] | None = None,
+        **reading: Unpack[ReadOptions],
     ) -> list[Found]:
         """Match shapes or photos: files, folders, arrays, tensors or trimesh objects."""
         if k < 1:
@@ -184,9 +193,10 @@ class ShapeIndex:
         shapes = {place: query for place, query in enumerate(asked) if not is_photo(query)}
         places = list(shapes)
         _ = self._collection  # Opening it finds the usual up axes, which reading the queries needs.
-        for sample in self._embed(shapes.values(), up, failures):
+        for sample in self._embed(shapes.values(), up, failures, reading):
             place = places[sample.sample_idx]
-            found[place] = Found(asked[place], sample.up, self.nearest(sample.feature.numpy(), k))
+            matches = self.nearest(sample.feature.numpy(), k)
+            found[place] = Found(asked[place], sample.up, matches, sample.left_out)
         for place in sorted(set(range(len(asked))) - set(shapes)):
             with collecting(failures):
                 feature = self._photo_encoder.embed_photo(Path(str(asked[place])), as_shape=True)

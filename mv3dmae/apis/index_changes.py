@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mv3dmae.datasets.reading import ReadOptions
+from mv3dmae.fileio.cache import digest
+from mv3dmae.fileio.columns import column_names
 from mv3dmae.fileio.folders import is_broken_link
 from mv3dmae.fileio.vector_store import VectorStore
 
@@ -24,6 +27,17 @@ class Changes(NamedTuple):
     embedded: int
     unchanged: int
     removed: int
+
+
+def stamp_of_options(reading: ReadOptions) -> str:
+    """Return what follows a file's stamp if it is read in any but the usual way."""
+    columns, clean = column_names(reading.get("columns")), reading.get("clean", True)
+    return f"+{digest(columns, clean)}" if columns or not clean else ""
+
+
+def is_current(stored: str, wanted: str | None) -> bool:
+    """Compare two stamps. A `wanted` one with no options accepts those that a file was read with."""
+    return wanted in (stored, stored.partition("+")[0])
 
 
 def departed(

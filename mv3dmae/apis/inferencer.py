@@ -18,6 +18,7 @@ from mv3dmae.engine import ModelBundle
 from mv3dmae.engine.environment import current_device
 from mv3dmae.errors import InputError, OutOfMemoryError, check_choice, refusing_too_large
 from mv3dmae.fileio.folders import find_shapes
+from mv3dmae.fileio.outputs import check_replaceable
 from mv3dmae.models import BaseTask
 from mv3dmae.models.precision import Precision
 from mv3dmae.models.tasks.base import Record
@@ -175,12 +176,20 @@ class Inferencer:
     def write(
         self, sample: ShapeSample, stem: Path, score_threshold: float = SCORE_THRESHOLD
     ) -> None:
-        """Write a result as `STEM.png` and `STEM.ply`, and for boxes `STEM_boxes.ply`."""
-        picture = self.model.picture(sample, self.classes, score_threshold)
-        save_picture(draw_rows([picture], self.classes), Path(f"{stem}.png"))
-        write_layer(self.model.layer(sample, score_threshold), stem)
+        """Write a result as `STEM.png` and `STEM.ply`, and for boxes `STEM_boxes.ply`.
 
-    def _predict_or_split(self, batch: Batch, failures: list[InputError] | None) -> list[ShapeSample]:
+        Raises:
+            InputError: One of them exists and is no earlier result; then none is written.
+        """
+        check_replaceable(picture_file := Path(f"{stem}.png"))
+        with refusing_too_large(stem):
+            write_layer(self.model.layer(sample, score_threshold), stem)
+            picture = self.model.picture(sample, self.classes, score_threshold)
+            save_picture(draw_rows([picture], self.classes), picture_file)
+
+    def _predict_or_split(
+        self, batch: Batch, failures: list[InputError] | None
+    ) -> list[ShapeSample]:
         """Predict a batch. If memory runs out, only an input that is too large alone fails."""
         if len(batch) > 1:
             with suppress(OutOfMemoryError):

@@ -3,16 +3,18 @@
 import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
 from mv3dmae.datasets import InputPipeline
+from mv3dmae.datasets.reading import ReadOptions
 from mv3dmae.datasets.transforms.loading import Source, Sources, each_source, name_of, path_of
 from mv3dmae.errors import InputError
 from mv3dmae.fileio.folders import shapes_below
 from mv3dmae.fileio.photos import PHOTO_SIZE, PHOTO_SUFFIXES, find_photos, read_photo
 from mv3dmae.structures.geometry import UpAxis
+from mv3dmae.structures.left_out import LeftOut
 from mv3dmae.structures.picture import Panel, Picture
 
 logger = logging.getLogger(__name__)
@@ -29,25 +31,31 @@ class Match(NamedTuple):
 
 
 class Found(NamedTuple):
-    """A query, the axis that it was read with as up (None for a photo), and its matches."""
+    """A query, the axis that it was read with as up (None for a photo), and its matches.
+
+    `left_out` counts the points that cleaning took from a shape.
+    """
 
     query: Any
     up: UpAxis | None
     matches: list[Match]
+    left_out: LeftOut | None = None
 
     def report(self) -> dict[str, object]:
         matches = [{"path": str(match.path), "score": match.score} for match in self.matches]
-        return {"path": name_of(self.query), "up": self.up, "matches": matches}
+        about = {"path": name_of(self.query), "up": self.up, "left_out": self.left_out or {}}
+        return {**about, "matches": matches}
 
-    def picture(self) -> Picture:
+    def picture(self, **reading: Unpack[ReadOptions]) -> Picture:
         """Show the query beside its matches; a file that can no longer be read stays blank."""
         name = Path(name_of(self.query))
-        query = _cloud(self.query, self.up) if self.up else read_photo(name, PHOTO_SIZE)
+        query = _cloud(self.query, self.up, reading) if self.up else read_photo(name, PHOTO_SIZE)
         panels: dict[str, Panel] = {f"query\n{name.name[-22:]}": query}
         for rank, match in enumerate(self.matches[:MAX_DRAWN_MATCHES], 1):
             title = f"{rank}: {match.score:.2f}\n{match.path.name[-22:]}"
+            is_alike = match.path.suffix == name.suffix  # Then it likely has the same columns.
             try:
-                panels[title] = _cloud(match.path, match.up)
+                panels[title] = _cloud(match.path, match.up, reading if is_alike else {})
             except InputError:
                 panels[title] = np.ones((2, 2, 3))
         return Picture("", panels)
@@ -70,5 +78,5 @@ def list_queries(queries: Sources) -> Iterator[Source]:
             yield query
 
 
-def _cloud(source: Source, up: UpAxis) -> np.ndarray:
-    return InputPipeline().prepare(source, up).inputs["points"].numpy()
+def _cloud(source: Source, up: UpAxis, reading: ReadOptions) -> np.ndarray:
+    return InputPipeline().prepare(source, up, **reading).inputs["points"].numpy()

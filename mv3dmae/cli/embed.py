@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mv3dmae.catalogue import DEFAULT_MODEL
 
-from .own_files import add_encoder_arguments, listing_failures, note, noting_axes
+from .own_files import add_encoder_arguments, listing_failures, note, noting_axes, read_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +19,7 @@ def run(args: argparse.Namespace) -> None:
 
     with listing_failures() as failures:
         options = {"pose": args.pose, "up": args.up, "precision": args.precision}
+        options |= read_options(args)
         model = args.model or DEFAULT_MODEL
         samples = embed(args.paths, args.out, model=model, failures=failures, **options)
         if samples := list(noting_axes(samples)):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from mv3dmae.catalogue import DEFAULT_MODEL
 
 from .options import positive
-from .own_files import add_encoder_arguments, listing_failures, logs_to_stderr, note
+from .own_files import add_encoder_arguments, listing_failures, logs_to_stderr, note, read_options
 
 if TYPE_CHECKING:
     from mv3dmae.apis import FitReport
@@ -40,6 +40,7 @@ def run(args: argparse.Namespace) -> None:
                 finetune_epochs=args.epochs or (DEFAULT_EPOCHS if args.finetune else 0),
                 precision=args.precision,
                 failures=failures,
+                **read_options(args),
             )
         note(f"Read the files as {Axes(report.up, report.gltf_up)}.")
         print(describe(report))

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from .own_files import add_encoder_arguments, listing_failures
+from .own_files import add_encoder_arguments, listing_failures, read_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,9 @@ def run(args: argparse.Namespace) -> None:
     options = {"model": args.model, "pose": args.pose, "up": args.up, "precision": args.precision}
     index = ShapeIndex.create(args.out, **options)
     with listing_failures() as failures:
-        changes = index.update(args.folder, up=args.up, prune=args.prune, failures=failures)
+        changes = index.update(
+            args.folder, up=args.up, prune=args.prune, failures=failures, **read_options(args)
+        )
         axes = f"{args.up} up" if args.up else index.axes
         print(
             f"{args.out}: {changes.embedded} embedded, {changes.unchanged} unchanged, "

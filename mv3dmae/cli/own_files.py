@@ -8,21 +8,54 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mv3dmae.catalogue import DEFAULT_MODEL
 from mv3dmae.errors import InputError
 
+if TYPE_CHECKING:
+    from mv3dmae.datasets.reading import ReadOptions
+
 MODEL_HELP = "a checkpoint, a work directory, a name from `mv3dmae models`, or a frozen config"
 
 
-def add_file_arguments(parser: argparse.ArgumentParser) -> None:
+def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--up",
         type=str.lower,
         choices=("x", "y", "z"),
         help="the axis that points up in the files; default: the model's, else z (y for glTF)",
     )
+    parser.add_argument(
+        "--units",
+        type=str.lower,
+        choices=("m", "cm", "mm", "in"),
+        help="the files' unit of length, which scene models need; default: the file's own, else m",
+    )
+    parser.add_argument(
+        "--columns",
+        nargs="+",
+        metavar="NAME",
+        help="the columns of text, BIN and NPY files, as in x y z _ r g b; _ skips one",
+    )
+    add_clean_argument(parser)
+
+
+def add_clean_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-clean",
+        dest="clean",
+        action="store_false",
+        help="keep a scan's zero rows, strays and ground, and its density as it is",
+    )
+
+
+def read_options(args: argparse.Namespace) -> "ReadOptions":
+    return {"units": args.units, "columns": args.columns, "clean": args.clean}
+
+
+def add_file_arguments(parser: argparse.ArgumentParser) -> None:
+    add_reading_arguments(parser)
     parser.add_argument("--precision", choices=("auto", "bf16", "fp32", "int8"), default="auto")
 
 

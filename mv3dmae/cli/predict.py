@@ -12,6 +12,7 @@ from .own_files import (
     listing_failures,
     noting_axes,
     print_json,
+    read_options,
     unused_stem,
 )
 
@@ -28,17 +29,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mv3dmae.apis import Inferencer
+    from mv3dmae.apis.failures import collecting
 
     model = Inferencer(args.model, precision=args.precision)
     used: Counter[str] = Counter()
 
     def records() -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-        samples = model.stream(args.paths, up=args.up, category=args.category, failures=failures)
+        samples = model.stream(
+            args.paths, up=args.up, category=args.category, failures=failures, **read_options(args)
+        )
         for sample in noting_axes(samples):
             if args.out_dir:
                 stem = unused_stem(args.out_dir, sample.path, used, "pred")
-                model.write(sample, stem, args.score_thr)
-            yield {"path": str(sample.path), "up": sample.up}, model.report(sample, args.score_thr)
+                with collecting(failures):  # A file in the way costs no answer.
+                    model.write(sample, stem, args.score_thr)
+            about = {"path": str(sample.path), "up": sample.up, "left_out": sample.left_out}
+            yield about, model.report(sample, args.score_thr)
 
     with listing_failures() as failures:
         if args.json:

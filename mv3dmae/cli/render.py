@@ -3,22 +3,27 @@
 import argparse
 from pathlib import Path
 
-from .own_files import MODEL_HELP, listing_failures, note
+from .own_files import MODEL_HELP, add_reading_arguments, listing_failures, note, read_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", type=Path, help="a file, or a folder of up to 50")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.png")
     parser.add_argument("--model", help=f"{MODEL_HELP}; default: the paper's ten depth views")
-    parser.add_argument(
-        "--up", type=str.lower, choices=("x", "y", "z"), help="default: z (glTF: y)"
-    )
+    add_reading_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from mv3dmae.apis import render_views
 
     with listing_failures() as failures:
-        axes = render_views(args.path, args.out, model=args.model, up=args.up, failures=failures)
+        axes = render_views(
+            args.path,
+            args.out,
+            model=args.model,
+            up=args.up,
+            failures=failures,
+            **read_options(args),
+        )
         if axes:
             note(f"Saved {args.out}. Read as {' and '.join(sorted(set(axes)))} up.")

@@ -5,7 +5,14 @@ from collections import Counter
 from pathlib import Path
 
 from .options import positive
-from .own_files import add_file_arguments, listing_failures, noting_axes, print_json, unused_stem
+from .own_files import (
+    add_file_arguments,
+    listing_failures,
+    noting_axes,
+    print_json,
+    read_options,
+    unused_stem,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,11 +30,11 @@ def run(args: argparse.Namespace) -> None:
     from mv3dmae.visualization import draw_rows, save_picture
 
     index = ShapeIndex(args.index, precision=args.precision)
+    reading = read_options(args)
     used: Counter[str] = Counter()
     with listing_failures() as failures:
-        results = list(
-            noting_axes(index.search(args.queries, args.k, up=args.up, failures=failures))
-        )
+        results = index.search(args.queries, args.k, up=args.up, failures=failures, **reading)
+        results = list(noting_axes(results))
         if args.json:
             print_json(found.report() for found in results)
         for found in results:
@@ -37,4 +44,4 @@ def run(args: argparse.Namespace) -> None:
             if args.out_dir:
                 path = unused_stem(args.out_dir, found.query, used, "matches.png")
                 with collecting(failures):
-                    save_picture(draw_rows([found.picture()]), path)
+                    save_picture(draw_rows([found.picture(**reading)]), path)

@@ -8,12 +8,13 @@ import numpy as np
 
 from mv3dmae.errors import InputError
 from mv3dmae.fileio import read_shape
-from mv3dmae.fileio.cache import quick_copies
-from mv3dmae.fileio.columns import column_names
+from mv3dmae.fileio.axes import Axes
 from mv3dmae.fileio.labels import UNLABELLED, point_labels
 from mv3dmae.fileio.points import LABELLED_SUFFIXES, is_measured
 from mv3dmae.registry import DATASETS
+from mv3dmae.structures.left_out import kept_rows
 
+from .cleaning import clean_shape
 from .shape_folder import ShapeFolder
 from .transforms.packing import Results
 
@@ -26,22 +27,14 @@ class PartFolder(ShapeFolder):
 
     Args:
         parts: The names of each class's parts.
-        columns: Names for the columns of text, BIN and NPY files; `_` skips one.
-        **dataset: As for `ShapeDataset`.
+        **dataset: As for `ShapeFolder`.
     """
 
     HELP = "Expected CLASS/{train,test}/NAME.ply, or another format, and NAME.labels beside it."
     SUFFIXES = LABELLED_SUFFIXES
     samples_meshes = False
 
-    def __init__(
-        self,
-        *,
-        parts: Mapping[str, Sequence[str]],
-        columns: Sequence[str] | None = None,
-        **dataset: Any,
-    ) -> None:
-        self.columns = column_names(columns)
+    def __init__(self, *, parts: Mapping[str, Sequence[str]], **dataset: Any) -> None:
         super().__init__(**dataset)
         classes = self.metainfo["classes"]
         if absent := [name for name in classes if not parts.get(name)]:
@@ -53,12 +46,12 @@ class PartFolder(ShapeFolder):
             self.read(index)
 
     def cache(self, files: list[Path]) -> list[Path]:
-        return quick_copies(files, _labelled_vertices, columns=self.columns)
+        return self.parse(files, _labelled_vertices)
 
     def read(self, index: int) -> Results:
         _, label, source = self.shapes[index]
         assert isinstance(source, Path)
-        shape = read_shape(self.copies[source], columns=self.columns, labels=True)
+        shape = read_shape(self.copies[source], labels=True)
         points = shape.rows
         labels = point_labels(source, shape.labels, self.parts[label], len(points))
         kept = is_measured(points) & (labels != UNLABELLED)
@@ -68,9 +61,10 @@ class PartFolder(ShapeFolder):
         return {"points": points[kept], "point_labels": labels[kept] + first}
 
 
-def _labelled_vertices(path: Path, columns: Sequence[str]) -> np.ndarray:
-    """Return records of x, y, z and any label."""
+def _labelled_vertices(path: Path, axes: Axes, columns: Sequence[str], clean: bool) -> np.ndarray:
+    """Return records of x, y, z and any label; a point that cleaning leaves out is NaN."""
     shape = read_shape(path, columns=columns, labels=True)
+    shape.rows[~kept_rows(clean_shape(shape, axes.of(path), path, clean=clean), path)] = np.nan
     fields = dict(zip("xyz", shape.rows.T, strict=True))
     if shape.labels is not None:
         fields["label"] = shape.labels

@@ -16,10 +16,12 @@ from mv3dmae.fileio.cache import cache_folder, digest, file_stamp
 from mv3dmae.fileio.columns import column_names
 from mv3dmae.fileio.folders import shape_files, subfolders
 from mv3dmae.fileio.labels import UNLABELLED, beside, find_beside, point_labels, read_boxes
-from mv3dmae.fileio.points import LABELLED_SUFFIXES, finite_rows
+from mv3dmae.fileio.points import LABELLED_SUFFIXES
 from mv3dmae.registry import DATASETS
 from mv3dmae.scene_support import import_mmdet3d
+from mv3dmae.structures.left_out import kept_rows
 
+from .cleaning import Unit, clean_scene
 from .scenes import SceneDataset
 
 INFO_FILE = "infos.pkl"
@@ -31,7 +33,7 @@ KEEP_SECONDS = 14 * 24 * 3600
 class SceneFolder(SceneDataset):
     """Scans as `{train,test}/NAME.*`, z up, converted once into the cache.
 
-    A scan and its boxes are in metres, unless the scan states another unit.
+    A scan and its boxes are in metres, unless the scan or `units` states another unit.
 
     Args:
         classes: The class names.
@@ -39,6 +41,8 @@ class SceneFolder(SceneDataset):
             column named `label` may stand in for the first.
         colours: Read each point's colour too.
         columns: Names for the columns of text, BIN and NPY files; `_` skips one.
+        units: The scans' unit of length: `m`, `cm`, `mm` or `in`.
+        clean: Clean each scan as inference does.
         **dataset: As for `SceneDataset`.
     """
 
@@ -51,13 +55,15 @@ class SceneFolder(SceneDataset):
         annotations: Literal["labels", "boxes"],
         colours: bool = False,
         columns: Sequence[str] | None = None,
+        units: Unit | None = None,
+        clean: bool = True,
         **dataset: Any,
     ) -> None:
         check_choice("annotations", annotations, ("labels", "boxes"))
         if isinstance(classes, str) or not classes or len(set(classes)) < len(classes):
             raise InputError(f"classes must be a list of different names, not {classes!r}.")
         self.classes, self.annotations, self.colours = tuple(classes), annotations, colours
-        self.columns = column_names(columns)
+        self.columns, self.units, self.clean = column_names(columns), units, clean
         super().__init__(**dataset)
 
     def open_sources(self, test: bool) -> list[Any]:
@@ -78,7 +84,14 @@ class SceneFolder(SceneDataset):
         if not (folder and (scans := shape_files(folder, LABELLED_SUFFIXES))):
             raise self.missing(f"it has no scans in {split}/")
         files = [*scans, *(find_beside(scan, f".{self.annotations}") for scan in scans)]
-        settings = (self.classes, self.annotations, self.colours, self.columns)
+        settings = (
+            self.classes,
+            self.annotations,
+            self.colours,
+            self.columns,
+            self.units,
+            self.clean,
+        )
         name = digest(str(folder.resolve()), *settings)
         stamp = digest([(path.name, file_stamp(path)) for path in files if path])
         out = cache_folder() / "scenes" / name / stamp
@@ -99,12 +112,12 @@ class SceneFolder(SceneDataset):
             columns=self.columns,
             labels=self.annotations == "labels",
         )
-        rows, metres = shape.rows, shape.metres_per_unit or 1.0
-        finite = finite_rows(rows, scan)
-        colours = 255 * rows[finite, 3:] if self.colours else np.zeros((finite.sum(), 3))
-        points = np.c_[metres * rows[finite, :3], colours]
+        causes, metres = clean_scene(shape, "z", scan, units=self.units, clean=self.clean)
+        rows, kept = shape.rows, kept_rows(causes, scan)
+        colours = 255 * rows[kept, 3:] if self.colours else np.zeros((kept.sum(), 3))
+        points = np.c_[metres * rows[kept, :3], colours]
         if self.annotations == "labels":
-            labels = point_labels(scan, shape.labels, self.classes, len(rows))[finite]
+            labels = point_labels(scan, shape.labels, self.classes, len(rows))[kept]
             labels[labels == UNLABELLED] = len(self.classes)
             return layout.write_room(out, scan.stem, points, labels)
         boxes, labels = read_boxes(beside(scan, ".boxes"), self.classes)

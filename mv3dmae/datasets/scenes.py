@@ -122,7 +122,10 @@ class SceneDataset(SplitDataset):
     def __getitem__(self, index: int) -> dict[str, Any]:
         source, place = self.places[self.scenes[index]]
         item = source[place]
-        item["data_samples"].set_metainfo({"name": self.scenes[index], "is_scene": True})
+        about = {"name": self.scenes[index], "is_scene": True}
+        # Counted before any crop, which would hide a scene with too many in most epochs.
+        about["num_boxes"] = len(source.get_data_info(place).get("instances", ()))
+        item["data_samples"].set_metainfo(about)
         return item
 
 

@@ -12,13 +12,16 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from mv3dmae.errors import InputError
-from mv3dmae.fileio import POINT_SUFFIXES, read_points
+from mv3dmae.fileio import POINT_SUFFIXES, read_shape
 from mv3dmae.fileio.atomic import write_json
 from mv3dmae.fileio.axes import Axes
 from mv3dmae.fileio.cache import MIN_PARALLEL_FILES, stamp_of
 from mv3dmae.fileio.folders import one_file_per_shape, shapes_below
 from mv3dmae.fileio.voxels import VOXEL_SUFFIX, bounding_cube, voxelize, write_voxels
-from mv3dmae.structures.geometry import TO_Y_UP, UpAxis
+from mv3dmae.structures.geometry import UpAxis, to_z_up
+from mv3dmae.structures.left_out import kept_rows
+
+from .cleaning import clean_shape
 
 logger = logging.getLogger(__name__)
 
@@ -37,11 +40,18 @@ class Voxelized(NamedTuple):
 
 
 def voxelize_folder(
-    source: Path, target: Path, *, size: int = 30, solid: bool = False, up: UpAxis | None = None
+    source: Path,
+    target: Path,
+    *,
+    size: int = 30,
+    solid: bool = False,
+    up: UpAxis | None = None,
+    clean: bool = True,
 ) -> Voxelized:
     """Write a z-up grid for each new or changed file below `source`, keeping the sub-folders.
 
-    A grid that something else wrote or edited is kept.
+    A grid that something else wrote or edited is kept. With `clean`, scans are cleaned as for
+    inference.
     """
     if size > MAX_SIZE:
         raise InputError(f"--size is at most {MAX_SIZE}, not {size}.")
@@ -49,6 +59,7 @@ def voxelize_folder(
     if not files or files == [source]:
         raise InputError(f"{source}: not a folder with meshes or clouds.")
     settings, record = {"size": size, "solid": solid, "up": up}, target / RECORD
+    settings |= {} if clean else {"clean": False}
     if record.exists() and (before := json.loads(record.read_bytes())) != settings:
         raise InputError(f"{target} holds grids made with {before}; choose another folder.")
     write_json(record, settings)
@@ -63,7 +74,7 @@ def voxelize_folder(
     due = [file for file in files if not (stamps[file] and os.path.lexists(grids[file]))]
     _log_doubtful(grids, stamps, journal)
 
-    jobs = [delayed(_convert)(file, grids[file], size, solid, up) for file in due]
+    jobs = [delayed(_convert)(file, grids[file], size, solid, up, clean) for file in due]
     pool = Parallel(-1 if len(jobs) >= MIN_PARALLEL_FILES else 1, return_as="generator")
     failures = []
     for file, failure in zip(due, tqdm(pool(jobs), "Voxelizing", len(jobs), delay=1), strict=True):
@@ -118,12 +129,16 @@ def _log_doubtful(grids: dict[Path, Path], stamps: dict[Path, str], journal: _Jo
             logger.warning("Keeping %d grids %s, as %s.", len(kept), cause, min(kept))
 
 
-def _convert(source: Path, target: Path, size: int, solid: bool, up: UpAxis | None) -> str | None:
+def _convert(
+    source: Path, target: Path, size: int, solid: bool, up: UpAxis | None, clean: bool
+) -> str | None:
     """Write one grid, and return the cause if that fails."""
+    up = Axes().of(source, up)
     try:
-        points = read_points(source, mesh_points=MESH_POINTS_PER_CELL_FACE * size**2)
+        shape = read_shape(source, mesh_points=MESH_POINTS_PER_CELL_FACE * size**2)
+        kept = kept_rows(clean_shape(shape, up, source, clean=clean), source)
     except InputError as error:
         return str(error)
-    points = points @ TO_Y_UP[Axes().of(source, up)] @ TO_Y_UP["z"].T
+    points = to_z_up(shape.rows[kept], up)
     write_voxels(voxelize(points, size, solid=solid), target, *bounding_cube(points))
     return None

@@ -29,14 +29,18 @@ def centred_points(path: Path, *, mesh_points: int) -> np.ndarray:
     return (points - points.mean(0)).astype(np.float32)
 
 
-def quick_copies(sources: Sequence[Path], parser: Parser, **options: object) -> list[Path]:
-    """Return for each file an `.npy` file: itself, or the stored `parser(file, **options)`.
+def quick_copies(
+    sources: Sequence[Path], parser: Parser, *, parse_all: bool = False, **options: object
+) -> list[Path]:
+    """Return for each file the stored `parser(file, **options)`, as an `.npy` file.
 
-    A stored copy is used only while its source keeps its size and times.
+    An `.npy` file stands for itself, unless `parse_all` is set. A stored copy is used only while
+    its source keeps its size and times.
     """
     folder, recipe = cache_folder() / "points", (parser.__name__, options)
+    as_they_are = () if parse_all else FAST_SUFFIXES
     copies = [
-        source if source.suffix.lower() in FAST_SUFFIXES else _entry(folder, source, recipe)
+        source if source.suffix.lower() in as_they_are else _entry(folder, source, recipe)
         for source in sources
     ]
     missing = [(a, b) for a, b in zip(sources, copies, strict=True) if a != b and not b.exists()]

@@ -130,7 +130,8 @@ def in_model_units(rows: np.ndarray, extra: Extra | None) -> np.ndarray:
     """Check the colours or normals of `rows` (N, 6), and scale 8- or 16-bit colours to 0 to 1."""
     if extra is None:
         return rows
-    values = rows[np.isfinite(rows).all(1), 3:]
+    # A row of zeros is a missing return, which has no normal.
+    values = rows[np.isfinite(rows).all(1) & rows.any(1), 3:]
     if extra == "normals":
         if not _are_normals(values):
             raise InputError("the model needs x y z and unit normals")

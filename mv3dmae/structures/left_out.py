@@ -40,6 +40,12 @@ def count_causes(causes: np.ndarray) -> LeftOut:
     return {cause.name.lower(): int(count) for cause, count in counts.items() if count}
 
 
+def kept_rows(causes: np.ndarray, source: object) -> np.ndarray:
+    """Mark (N,) the points whose `Cause` is `KEPT`, and log why `source` lost the others."""
+    log_left_out([(source, count_causes(causes))])
+    return causes == Cause.KEPT
+
+
 def log_left_out(inputs: Sequence[tuple[object, Mapping[str, int]]]) -> None:
     """Log what the first few of some named inputs lost, and the total if there are more."""
     # Reading a file has already told of points that are not finite.

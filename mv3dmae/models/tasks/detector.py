@@ -8,6 +8,7 @@ import torch
 from mmengine.structures import InstanceData
 from torch import Tensor
 
+from mv3dmae.errors import InputError
 from mv3dmae.ops import points_in_boxes, suppress_overlaps
 from mv3dmae.registry import MODELS, Count
 from mv3dmae.structures import InputSpec, Layer, Picture, Prepared, ShapeSample
@@ -91,13 +92,17 @@ class Detector(EncoderTask):
             known = truth.labels_3d >= 0  # mmdet3d marks other classes with -1.
             boxes.append(box_tensor(truth.bboxes_3d)[known].to(points))
             labels.append(truth.labels_3d[known].to(points.device))
-        return self.criterion(self.decode(points), boxes, labels)
+        pred = self.decode(points)
+        for sample, true in zip(samples, boxes, strict=True):
+            _check_box_count(sample, pred, len(true))
+        return self.criterion(pred, boxes, labels)
 
     def predict(self, inputs: Inputs, samples: list[ShapeSample]) -> list[ShapeSample]:
         points = self.sample_points(inputs)
         pred = self.decode(points)
         scenes = zip(samples, points, pred.boxes()[-1], pred.logits[-1].softmax(-1), strict=True)
         for sample, cloud, boxes, probabilities in scenes:
+            _check_box_count(sample, pred)
             boxes, scores, labels = (
                 values.cpu() for values in self.select(cloud, boxes, probabilities)
             )
@@ -175,6 +180,16 @@ class Detector(EncoderTask):
         sure = found.scores_3d >= score_threshold
         boxes = box_tensor(found.bboxes_3d)[sure]
         return _with_boxes(_scan_of(sample), boxes, found.labels_3d[sure])
+
+
+def _check_box_count(sample: ShapeSample, pred: BoxQueries, counted: int = 0) -> None:
+    """Each query gives one box, so any others would go unlearnt and unfound without a word."""
+    count, queries = sample.get("num_boxes", counted), pred.logits.shape[2]
+    if count > queries:
+        raise InputError(
+            f"Scene {sample.get('name', '')} has {count} boxes, and the detector {queries} "
+            "queries. Raise model.head.num_queries, or cut the scene into smaller ones."
+        )
 
 
 def _scan_of(sample: ShapeSample) -> np.ndarray:
