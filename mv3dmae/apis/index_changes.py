@@ -36,7 +36,7 @@ def stamp_of_options(reading: ReadOptions) -> str:
 
 
 def is_current(stored: str, wanted: str | None) -> bool:
-    """Compare two stamps. A `wanted` one with no options accepts those that a file was read with."""
+    """Compare two stamps; a `wanted` one without options accepts any that are stored."""
     return wanted in (stored, stored.partition("+")[0])
 
 

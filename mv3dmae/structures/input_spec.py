@@ -53,7 +53,7 @@ class Prepared(NamedTuple):
         left_out: How many of its points cleaning left out, by cause.
         points: The input's own points or vertices (N, 3), if every one is to get a label.
         valid: (N,), false for the missing returns, strays and ground among them.
-        seen: The points (M, 3) of `inputs` in the frame of `points`, unless they are the valid ones.
+        seen: The points (M, 3) of `inputs` in the frame of `points`, if not all the valid ones.
         origin, metres_per_unit: A scene's `inputs` are its `points` less `origin` (3,), in metres.
     """
 

@@ -61,5 +61,6 @@ def _grid_sample(points: np.ndarray, count: float, side: float) -> np.ndarray:
         if abs(excess - 1) < SEARCH_TOLERANCE:
             break
         side *= np.sqrt(excess)
-    order = lengths(points - cells.centroids[cells.of_point]).argsort()
+    # Just off the centroid, from which a cell's only two points would be equally far.
+    order = lengths(points - cells.centroids[cells.of_point] - side / 1000).argsort()
     return order[np.unique(cells.of_point[order], return_index=True)[1]]

@@ -25,7 +25,7 @@ MAX_BUMP, NEIGHBOURS, MIN_RAISED = 12.0, 12, 3
 
 # Shares of the points that may lie under the ground, and on it away from the object.
 MAX_SUNKEN_SHARE, CLUTTER_SHARE = 0.02, 0.005
-# The ground reaches past the object by this margin in this share of directions, and is so much wider.
+# The ground reaches past the object by this margin, in this share of directions, and this ratio.
 MARGIN, MIN_SURROUND, MIN_WIDTH_RATIO = 0.02, 0.7, 1.1
 # Of so many places on the ground, this share is near a point; the rest may be the object's shadow.
 PROBES, MIN_FILL, MIN_BAY = 256, 0.8, 0.04

@@ -7,13 +7,16 @@ from .cells import Cells, lengths, occupied_cells
 
 # Points hang together across gaps of up to this share of an object's radius, or so many metres.
 OBJECT_GAP, ROOM_GAP = 0.5, 0.4
-# A piece is part of an object if it fills this many cells, and this share of the largest one's.
-MIN_OBJECT_CELLS, MIN_OBJECT_SHARE = 4, 0.1
+# An object of fewer points than this has wider gaps of its own.
+SPARSE_POINTS = 256
+# A piece is part of an object if it fills more cells than a speck can, which is eight, and this
+# share of the largest piece's.
+MIN_OBJECT_CELLS, MIN_OBJECT_SHARE = 9, 0.1
 # A square metre of a room.
 MIN_ROOM_CELLS = 25
 # A smaller piece within these metres of a room's bounds is furniture, unless it has so few points.
 ROOM_MARGIN, MAX_LONE_POINTS = np.array([1.5, 1.5, 0.2]), 5
-# With more of a scene than this in small pieces, it is sparse and they are not strays.
+# A scene that would lose more than this, or has most points alone in their cell, gets a wider gap.
 MAX_STRAY_SHARE = 0.2
 # At most this share of a room can lie under its floor, beyond an empty layer of so many metres.
 MAX_SUNKEN_SHARE, FLOOR_GAP = 0.005, 0.1
@@ -28,17 +31,18 @@ def object_strays(points: np.ndarray) -> np.ndarray:
     distances = lengths(points)
     if len(points) < MIN_POINTS or not distances.any():
         return strays
+    gap = OBJECT_GAP * max(1.0, np.sqrt(SPARSE_POINTS / len(points)))
     # Strays inflate the whole cloud's radius, so start from the core's and let it grow.
     radius, reached = 0.0, float(np.median(distances[distances > 0]))
     while reached > radius:
         radius = reached
-        cells, pieces = _pieces(points, OBJECT_GAP * radius)
+        cells, pieces = _pieces(points, gap * radius)
         areas = np.bincount(pieces)
         is_part = areas >= min(max(MIN_OBJECT_CELLS, MIN_OBJECT_SHARE * areas.max()), areas.max())
         strays = ~is_part[pieces][cells.of_point]
         if not strays.any():
             break
-        reached = distances[~strays].max()
+        reached = distances[pieces[cells.of_point] == areas.argmax()].max()
     return strays
 
 
@@ -50,18 +54,22 @@ def room_strays(points: np.ndarray) -> np.ndarray:
     gap = ROOM_GAP
     while True:
         cells, pieces = _pieces(points, gap)
-        areas = np.bincount(pieces)
-        is_large = (areas >= min(MIN_ROOM_CELLS, areas.max()))[pieces]
-        if cells.counts[~is_large].sum() <= MAX_STRAY_SHARE * len(points):
-            break
+        strays = _apart_from_room(cells, pieces)[cells.of_point]
+        is_sparse = np.count_nonzero(cells.counts == 1) > len(points) / 2
+        if not is_sparse and strays.mean() <= MAX_STRAY_SHARE:
+            return strays | (points[:, 2] < _floor_height(points[~strays, 2]))
         gap *= 2
-    body = cells.centroids[is_large]
+
+
+def _apart_from_room(cells: Cells, pieces: np.ndarray) -> np.ndarray:
+    """Mark (M,) the cells whose piece (M,) is a few lone points, or small and outside."""
+    areas = np.bincount(pieces)
+    body = cells.centroids[(areas >= min(MIN_ROOM_CELLS, areas.max()))[pieces]]
     low, high = body.min(0) - ROOM_MARGIN, body.max(0) + ROOM_MARGIN
-    within = (cells.centroids > low) & (cells.centroids < high)
-    is_outside = np.bincount(pieces, within.all(1)) == 0
+    within = ((cells.centroids >= low) & (cells.centroids <= high)).all(1)
+    is_outside = np.bincount(pieces, within) == 0
     is_lone = np.bincount(pieces, cells.counts) <= MAX_LONE_POINTS
-    strays = (is_outside | is_lone)[pieces][cells.of_point]
-    return strays | (points[:, 2] < _floor_height(points[~strays, 2]))
+    return (is_outside | is_lone)[pieces]
 
 
 def _pieces(points: np.ndarray, gap: float) -> tuple[Cells, np.ndarray]:

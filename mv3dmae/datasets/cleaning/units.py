@@ -29,7 +29,7 @@ def metres_per_unit(
     """Return the unit of a z-up scene (N, 3): the user's, else the file's, else the metre.
 
     Raises:
-        InputError: The scene has no believable size in that unit. A user's word excuses a large one.
+        InputError: Its size in that unit is not believable. Given `units`, any large one is.
     """
     check_unit(units)
     scale = METRES[units] if units else stated or 1.0
