@@ -1,14 +1,17 @@
 """The rows of a `.boxes` file."""
 
 import csv
+import math
 import re
-from collections.abc import Callable, Iterable, Iterator
-
-import numpy as np
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from mv3dmae.errors import InputError
 
+from .text import COMMENT, parse_number
+
 IsClass = Callable[[str], bool]
+# Which of `BOX_COLUMNS` each column is, if any.
+Header = Sequence[str | None]
 BOX_COLUMNS = ("class", "x", "y", "z", "length", "width", "height", "yaw")
 _OTHER_NAMES = {
     "class": "label name category type classname",
@@ -29,19 +32,20 @@ def box_rows(lines: Iterable[str], is_class: IsClass) -> Iterator[tuple[int, str
 
     Any other line is an error, but for comments, a header, and a title above a header or a box.
     """
-    order, started, title = list(range(len(BOX_COLUMNS))), False, 0
+    names: Header = BOX_COLUMNS
+    started, title = False, 0
     for number, line in enumerate(lines, 1):
         try:
             cells = _split(line)
             if header := _header(line):
-                order = header
-            elif not cells or cells[0].startswith(("#", "//")):
+                names = header
+            elif not any(cells) or COMMENT.match(line.lstrip(' \t"')):
                 continue
             elif not started and _may_be_title(line, cells, is_class):
                 title = title or number
                 continue
             else:
-                yield number, *_box(cells, order)
+                yield number, *_box(cells, names)
             started = True
         except (InputError, csv.Error) as error:
             raise InputError(f"line {number}: {error}") from None
@@ -53,11 +57,11 @@ def _split(line: str) -> list[str]:
     line = line.strip().replace("\N{NO-BREAK SPACE}", " ")
     delimiter = next((mark for mark in ";|\t," if mark in line), " ")
     row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    return [cell.strip() for cell in row if cell.strip()]
+    return [cell.strip() for cell in row]
 
 
-def _header(line: str) -> list[int] | None:
-    """Return where each of `BOX_COLUMNS` is, if this is a header; numpy writes it as a comment."""
+def _header(line: str) -> Header | None:
+    """Return the columns, if this is a header; numpy writes it as a comment."""
     text = _UNIT.sub("", line.lower().lstrip(" \t#/"))
     for words in (_split(text), re.findall(r"\w+", text)):
         names = [_COLUMN_OF.get(re.sub(r"[ _-]", "", word)) for word in words]
@@ -65,7 +69,7 @@ def _header(line: str) -> list[int] | None:
         if sorted(known) == sorted(BOX_COLUMNS):
             if any(unit.startswith(("deg", "°")) for unit in _UNIT.findall(line.lower())):
                 raise InputError("the header says degrees; give radians.")
-            return [known.index(name) for name in BOX_COLUMNS]
+            return names
     # Passing over a header would leave its columns in the wrong order.
     is_like_header = len(names) == len(BOX_COLUMNS) and len(known) >= 3
     if is_like_header or len(set(known)) >= len(BOX_COLUMNS) - 1:
@@ -77,17 +81,25 @@ def _may_be_title(line: str, cells: list[str], is_class: IsClass) -> bool:
     """A title is no damaged box: it names no class, and has fewer numbers than a box."""
     has_numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > 2
     is_like_box = has_numbers or len(_NUMBER.findall(line)) >= len(BOX_COLUMNS) - 1
-    return not is_like_box and not is_class(cells[0])
+    return not is_like_box and not is_class(next(filter(None, cells)))
 
 
-def _box(cells: list[str], order: list[int]) -> tuple[str, list[float]]:
-    try:
-        name, *values = (cells[column] for column in order)
-        box = [float(value.replace(",", ".").replace("\N{MINUS SIGN}", "-")) for value in values]
-    except (IndexError, ValueError):
-        box = []
-    if len(cells) != len(order) or not box or not np.isfinite(box).all() or min(box[3:6]) <= 0:
+def _box(cells: list[str], names: Header) -> tuple[str, list[float]]:
+    if len(cells) != len(names):  # Words of a comment, or separators that only pad.
+        cells, names = [cell for cell in cells if cell], [name for name in names if name]
+    if len(cells) != len(names):
+        raise InputError(f"{_EXPECTED}, but found {len(cells)} columns.")
+    row = dict(zip(names, cells, strict=True))
+    box = [_number(row[name], name) for name in BOX_COLUMNS[1:]]
+    if min(box[3:6]) <= 0:
         raise InputError(f"{_EXPECTED}, with sizes above 0.")
-    if abs(box[6]) > 2 * np.pi + 0.01:
+    if abs(box[6]) > 2 * math.pi + 0.01:
         raise InputError(f"a yaw of {box[6]:g} looks like degrees; give radians.")
-    return name, box
+    return row["class"], box
+
+
+def _number(cell: str, name: str) -> float:
+    value = parse_number(cell)
+    if value is None or not math.isfinite(value):
+        raise InputError(f"the {name} {cell[:40]!r} is not a plain number like 1234.5.")
+    return value

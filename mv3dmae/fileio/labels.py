@@ -1,5 +1,6 @@
 """A user's point labels and boxes, from files beside their clouds or from a column."""
 
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 from mv3dmae.errors import InputError, suggest
 
 from .boxes import box_rows
+from .text import COMMENT
 
 UNLABELLED = -1
 
@@ -39,7 +41,7 @@ def point_labels(
 def read_point_labels(path: Path, classes: Sequence[str], count: int) -> np.ndarray:
     """Read (count,) labels, one a line: a class's name, its index, or -1 for none."""
     lines = (line.strip().strip(' \t,;"') for line in _lines(path))
-    words = [word for word in lines if word and (word[0] != "#" or word in classes)]
+    words = [word for word in lines if word and (word in classes or not COMMENT.match(word))]
     surplus = len(words) - count
     if surplus > 0 and all(_class_index(word, classes) is None for word in words[:surplus]):
         del words[:surplus]  # A title and a header.
@@ -71,11 +73,11 @@ def _class_index(word: str, classes: Sequence[str]) -> int | None:
     """Return the label that a class's name or number stands for, if any."""
     if word in classes:
         return classes.index(word)
-    names = [name.lower() for name in classes]
-    if word.lower() in names:
-        return names.index(word.lower())
+    *names, plain = (unicodedata.normalize("NFKC", name).lower() for name in (*classes, word))
+    if plain in names:
+        return names.index(plain)
     try:
-        number = float(word)
+        number = float(plain.replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         return None
     return int(number) if number in range(UNLABELLED, len(classes)) else None

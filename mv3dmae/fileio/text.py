@@ -27,7 +27,8 @@ PTS_COLUMNS = ["x", "y", "z", "intensity", "r", "g", "b"]
 # Fewer whole coordinates than this may rise from row to row by chance.
 MANY_ROWS = 10
 
-_COMMENT = re.compile(r"#(?!N/A).*|//.*|^\s*%.*")
+# A spreadsheet's errors start like comments, but stand in rows of data.
+COMMENT = re.compile(r"#(?!N/A|NAME\?|[A-Z/0]+!).*|//.*|^\s*%.*")
 _COUNT = re.compile(r"[\s\"]*([1-9]\d*)[\s\",;]*")
 _UNIT = re.compile(r"\(.*?\)|\[.*?\]")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
@@ -68,7 +69,9 @@ def read_text(path: Path, request: Request) -> Geometry:
     else:
         check_table_shape((len(lines) - start - (not lines[-1]), max(table.width, 3)))
         further = range(3, table.width if request.extra else 3)
-        numeric = [i for i in further if table.width == 6 or _number(table.cells[i]) is not None]
+        numeric = [
+            i for i in further if table.width == 6 or parse_number(table.cells[i]) is not None
+        ]
         cloud = from_array(table.numbers([0, 1, 2, *numeric]), request)
     if table.width > 3:
         _check_first_three(cloud.rows[:, :3], table)
@@ -80,7 +83,7 @@ class _Table:
 
     def __init__(self, lines: list[str], start: int, count: int) -> None:
         self.lines, self.start, self.count = lines, start, count
-        self.first = _COMMENT.sub("", lines[start])
+        self.first = COMMENT.sub("", lines[start])
         self.delimiter = _delimiter(self.first)
         self.cells = _split(self.first, self.delimiter)
         self.width = len(_trim(self.cells))
@@ -103,7 +106,7 @@ class _Table:
         """Yield the number and the cells of each line of data, or name the line at fault."""
         found, count = 0, self.count
         for number, line in enumerate(self.lines[self.start :], self.start + 1):
-            line = _COMMENT.sub("", line)
+            line = COMMENT.sub("", line)
             if not line.strip(' \t,;"'):
                 continue
             if count and (match := _COUNT.fullmatch(line)):  # A PTS file counts each scan.
@@ -166,7 +169,7 @@ def _check_first_three(points: np.ndarray, table: _Table) -> None:
     if len(points) < 3 or not are_whole(first) or not steps.any():
         return
     counts_up = (steps == 1).all() if len(points) < MANY_ROWS else (steps > 0).all()
-    stands_out = not are_whole(points[:, 1]) and _number(table.cells[3]) is not None
+    stands_out = not are_whole(points[:, 1]) and parse_number(table.cells[3]) is not None
     if counts_up or stands_out:
         raise InputError(f"the first column could be x or a point or row number; {fix}")
 
@@ -176,7 +179,7 @@ def _read_preamble(lines: list[str], named: bool) -> tuple[int, list[str], int]:
     names: list[str] = []
     count = 0
     for index, line in enumerate(lines):
-        content = _COMMENT.sub("", line)
+        content = COMMENT.sub("", line)
         if match := _COUNT.fullmatch(content):
             count = int(match[1])
             continue
@@ -228,7 +231,7 @@ def _trim(cells: list[str]) -> list[str]:
     return cells[: max((index + 1 for index, cell in enumerate(cells) if cell), default=0)]
 
 
-def _number(cell: str) -> float | None:
+def parse_number(cell: str) -> float | None:
     try:
         return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
@@ -236,7 +239,7 @@ def _number(cell: str) -> float | None:
 
 
 def _numbers(cells: list[str]) -> int:
-    return sum(_number(cell) is not None or bool(_THOUSANDS.fullmatch(cell)) for cell in cells)
+    return sum(parse_number(cell) is not None or bool(_THOUSANDS.fullmatch(cell)) for cell in cells)
 
 
 def _parse_cells(rows: Iterable[tuple[int, list[str]]], columns: list[int]) -> np.ndarray:
@@ -245,7 +248,7 @@ def _parse_cells(rows: Iterable[tuple[int, list[str]]], columns: list[int]) -> n
     doubtful, decimal_comma, decimal_point = "", False, False
     for number, cells in rows:
         for cell in (cells[column] for column in columns):
-            value = math.nan if cell.lower() in _MISSING else _number(cell)
+            value = math.nan if cell.lower() in _MISSING else parse_number(cell)
             if value is None:
                 raise InputError(f"line {number}: {cell[:40]!r} is not a plain number like 1234.5")
             values.append(value)

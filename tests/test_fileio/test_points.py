@@ -156,7 +156,7 @@ def test_other_refusals(tmp_path, monkeypatch):
 def test_text_needs_no_mesh_library(tmp_path):
     code = (
         "import sys, pathlib, mv3dmae.fileio as f; f.read_points(pathlib.Path(sys.argv[1]));"
-        "assert not {'trimesh', 'pypcd4'} & set(sys.modules)"
+        "assert not {'trimesh', 'laspy', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, write(tmp_path / "a.xyz", "1 2 3")], check=True)
 

@@ -70,6 +70,7 @@ def test_missing_coordinates_are_dropped_and_counted(tmp_path, caplog):
         ("0,1,2\n" + ROWS, "pandas"),
         ("1.5x,2,3\n" + ROWS, "line 1: '1.5x'"),
         (ROWS + "1.5,2", "line 3 has 2 columns"),
+        (ROWS + "#DIV/0!,2,3\n", "line 3: '#DIV/0!'"),
         ("3\n" + ROWS, "found 2 of 3"),
         ("1.5 2.5\n", "2 columns"),
         ("x,y,intensity\n" + ROWS, "x, y and z"),

@@ -1,8 +1,9 @@
-"""STEP and IGES files, which OpenCASCADE tessellates into glTF, in metres."""
+"""STEP and IGES files, which OpenCASCADE tessellates into glTF."""
 
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from mv3dmae.errors import InputError
@@ -12,6 +13,8 @@ from .extras import require
 from .gltf import parse_gltf
 
 CAD_KINDS = {".step": "step", ".stp": "step", ".iges": "iges", ".igs": "iges"}
+# Whatever a file's own unit, cascadio gives STEP in metres and IGES in millimetres.
+METRES = {"step": 1.0, "iges": 1e-3}
 # The tolerances are a share of each edge's length, and radians, so size does not change the mesh.
 _TESSELLATE = """
 import pathlib, sys
@@ -38,4 +41,4 @@ def read_cad(path: Path, request: Request) -> Geometry:
         glb = out.read_bytes()
     if not glb or not len((mesh := parse_gltf(glb, path, request.extra)).faces):
         raise InputError(f"damaged, or not a {kind.upper()} file with surfaces")
-    return mesh
+    return replace(mesh, metres_per_unit=METRES[kind])

@@ -55,9 +55,10 @@ def _has_attributes(table: np.ndarray) -> bool:
 
 
 def _is_aligned(table: np.ndarray) -> bool:
-    """At a wrong width, the last column holds the same mix of values as some coordinate."""
+    """At a wrong width, the last column holds the same mix of values as y or z."""
     from scipy.stats import ks_2samp
 
     rows = np.random.default_rng(0).choice(table, min(len(table), MOST_ROWS), replace=False)
-    tests = (ks_2samp(rows[:, axis], rows[:, -1], method="asymp") for axis in range(3))
+    axes = (1, 2) if table.shape[1] == 6 else (1,)  # Only six columns can be two whole points.
+    tests = (ks_2samp(rows[:, axis], rows[:, -1], method="asymp") for axis in axes)
     return all(test.pvalue < SIGNIFICANCE for test in tests)

@@ -15,10 +15,10 @@ UNPAINTED = 0.5
 def read_linked(source: Path, *names: str) -> bytes:
     """Read the file that `source` links to, under the first of its spellings that exists."""
     for name in names:
-        path = source.parent / name.replace("\\", "/")
+        link = Path(name.replace("\\", "/"))
         # Exporters write the paths of their own machine, and users move the files together.
-        for found in (path, source.parent / path.name):
-            if found.is_file():
+        for relative in (link, Path(link.name)):
+            if not relative.is_absolute() and (found := source.parent / relative).is_file():
                 check_bytes(found.stat().st_size)
                 return found.read_bytes()
     raise InputError(f"needs the file '{names[0][:200]}' beside it")
