@@ -1,7 +1,6 @@
 """Parse slow text and mesh files once."""
 
 import hashlib
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -9,22 +8,19 @@ import numpy as np
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
+from mv3dmae.cache_folder import cache_folder
+
 from .atomic import atomic_write
 from .folders import buffer_files
 from .points import read_points
 
 # Part of every entry's name: raise it when a parser's output changes.
-CACHE_VERSION = 1
+CACHE_VERSION = 2
 FAST_SUFFIXES = (".npy",)
 # With fewer files than this, starting worker processes costs more than it saves.
 MIN_PARALLEL_FILES = 200
 
 Parser = Callable[..., np.ndarray]
-
-
-def cache_folder() -> Path:
-    """Return `$MV3DMAE_CACHE`, by default `~/.cache/mv3dmae`."""
-    return Path(os.environ.get("MV3DMAE_CACHE") or Path.home() / ".cache" / "mv3dmae")
 
 
 def centred_points(path: Path, *, mesh_points: int) -> np.ndarray:
@@ -33,14 +29,18 @@ def centred_points(path: Path, *, mesh_points: int) -> np.ndarray:
     return (points - points.mean(0)).astype(np.float32)
 
 
-def quick_copies(sources: Sequence[Path], parser: Parser, **options: int) -> list[Path]:
-    """Return for each file an `.npy` file: itself, or the stored `parser(file, **options)`.
+def quick_copies(
+    sources: Sequence[Path], parser: Parser, *, parse_all: bool = False, **options: object
+) -> list[Path]:
+    """Return for each file the stored `parser(file, **options)`, as an `.npy` file.
 
-    A stored copy is used only while its source keeps its size and times.
+    An `.npy` file stands for itself, unless `parse_all` is set. A stored copy is used only while
+    its source keeps its size and times.
     """
     folder, recipe = cache_folder() / "points", (parser.__name__, options)
+    as_they_are = () if parse_all else FAST_SUFFIXES
     copies = [
-        source if source.suffix.lower() in FAST_SUFFIXES else _entry(folder, source, recipe)
+        source if source.suffix.lower() in as_they_are else _entry(folder, source, recipe)
         for source in sources
     ]
     missing = [(a, b) for a, b in zip(sources, copies, strict=True) if a != b and not b.exists()]
@@ -58,6 +58,14 @@ def file_stamp(source: Path) -> str:
     return digest(CACHE_VERSION, [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in statuses])
 
 
+def stamp_of(source: Path) -> str:
+    """Return `file_stamp`, or nothing for a file out of reach, whose reader will name the cause."""
+    try:
+        return file_stamp(source)
+    except OSError:
+        return ""
+
+
 def _entry(folder: Path, source: Path, recipe: object) -> Path:
     name = digest(str(source.absolute()), recipe)
     return folder / name[:2] / f"{name}-{file_stamp(source)}.npy"
@@ -67,7 +75,7 @@ def digest(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()[:20]
 
 
-def _store(source: Path, copy: Path, parser: Parser, options: dict[str, int]) -> None:
+def _store(source: Path, copy: Path, parser: Parser, options: dict[str, object]) -> None:
     if copy.exists():  # Another rank got there first.
         return
     content = parser(source, **options)

@@ -3,16 +3,19 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib import colormaps
 from scipy.spatial.transform import Rotation
 
-from mv3dmae.fileio.atomic import atomic_write
+from mv3dmae.fileio.outputs import SIGNATURE, write_output
 from mv3dmae.structures import Layer, Picture, ShapeSample
 
 from .scenes import PIXELS, draw_layer
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 CAMERA = Rotation.from_euler("yx", (-35, 25), degrees=True)
 INCHES_PER_PANEL = 1.5
@@ -20,7 +23,6 @@ INCHES_PER_PANEL = 1.5
 
 def draw_rows(rows: Sequence[Picture], classes: Sequence[str] = ()) -> np.ndarray:
     """Draw pictures one below another as (H, W, 3) uint8 RGB; `classes` name a scene's labels."""
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
     has_scenes = any(isinstance(panel, Layer) for panel in rows[0].panels.values())
@@ -45,6 +47,17 @@ def draw_rows(rows: Sequence[Picture], classes: Sequence[str] = ()) -> np.ndarra
                 axes.set_title(title, fontsize=8, parse_math=False)
         row[0].set_ylabel(caption, fontsize=8, parse_math=False)
         titles_above = list(panels)
+    return _rasterize(figure)
+
+
+def _rasterize(figure: "Figure") -> np.ndarray:
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.text import Text
+
+    from .fonts import make_legible
+
+    for label in figure.findobj(Text):
+        make_legible(label)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     return np.asarray(canvas.buffer_rgba())[..., :3].copy()
@@ -75,11 +88,16 @@ def _scatter(axes: Any, points: np.ndarray) -> None:
 
 
 def save_picture(picture: np.ndarray, path: Path) -> None:
-    """Write (H, W, 3) as a PNG file."""
+    """Write (H, W, 3) as a PNG file, which may replace only a picture of this package's."""
     from matplotlib.image import imsave
 
-    with atomic_write(path) as file:
-        imsave(file, picture, format="png")
+    with write_output(path) as file:
+        imsave(file, picture, format="png", metadata={"Software": SIGNATURE})
+
+
+def save_figure(figure: "Figure", path: Path) -> None:
+    """Write a figure as `save_picture` does."""
+    save_picture(_rasterize(figure), path)
 
 
 def file_stem(sample: ShapeSample) -> str:

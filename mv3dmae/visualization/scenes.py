@@ -1,13 +1,15 @@
 """Labelled points and boxes as pictures and PLY files."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 from matplotlib import colormaps
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 from scipy.spatial.transform import Rotation
 
+from mv3dmae.fileio.outputs import check_replaceable
 from mv3dmae.fileio.ply import write_ply
 from mv3dmae.ops import box_corners
 from mv3dmae.structures import Layer
@@ -18,6 +20,7 @@ BOX_EDGES = np.array(
 )
 CAMERA = Rotation.from_euler("zx", (-20, -40), degrees=True)
 PIXELS = 440
+KEY_FONT_SIZE = 10
 MAX_DRAWN_POINTS = 200_000
 # A picture leaves out the top of a labelled room, because the ceiling would hide the rest.
 DRAWN_HEIGHT = 0.8
@@ -46,11 +49,14 @@ def box_wires(layer: Layer) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def write_layer(layer: Layer, stem: Path) -> None:
     """Write `STEM.ply` and, for a detection, `STEM_boxes.ply`."""
+    boxes_file = Path(f"{stem}_boxes.ply")
+    if layer.boxes is not None:
+        check_replaceable(boxes_file)  # Before its points are written.
     labels = np.full(len(layer.points), -1) if layer.labels is None else layer.labels
     write_ply(Path(f"{stem}.ply"), layer.points, point_colours(layer), labels)
     if layer.boxes is not None:
         vertices, labels, edges = box_wires(layer)
-        write_ply(Path(f"{stem}_boxes.ply"), vertices, colour_of(labels), labels, edges)
+        write_ply(boxes_file, vertices, colour_of(labels), labels, edges)
 
 
 def draw_layer(layer: Layer, classes: Sequence[str]) -> np.ndarray:
@@ -84,5 +90,18 @@ def draw_layer(layer: Layer, classes: Sequence[str]) -> np.ndarray:
     for row, label in enumerate(shown):
         name = classes[label] if 0 <= label < len(classes) else "unlabelled"
         pen.rectangle((2, 12 * row + 3, 10, 12 * row + 11), tuple(colour_of(label).tolist()))
-        pen.text((14, 12 * row + 1), name, "black")
+        _draw_name(pen, 14, 12 * row + 1, name)
     return np.asarray(image)
+
+
+def _draw_name(pen: ImageDraw.ImageDraw, x: float, y: float, name: str) -> None:
+    if name.isascii():
+        pen.text((x, y), name, "black")
+        return
+    from .fonts import font_with, spell_out  # Listing the fonts is slow on a first run.
+
+    for entry, chars in groupby(spell_out(name), font_with):  # Pillow takes one font at a time.
+        assert entry is not None
+        text, font = "".join(chars), ImageFont.truetype(entry.fname, KEY_FONT_SIZE)
+        pen.text((x, y + KEY_FONT_SIZE), text, "black", font, anchor="ls")
+        x += font.getlength(text)

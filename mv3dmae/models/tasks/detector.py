@@ -8,7 +8,7 @@ import torch
 from mmengine.structures import InstanceData
 from torch import Tensor
 
-from mv3dmae.fileio.points import is_measured
+from mv3dmae.errors import InputError
 from mv3dmae.ops import points_in_boxes, suppress_overlaps
 from mv3dmae.registry import MODELS, Count
 from mv3dmae.structures import InputSpec, Layer, Picture, Prepared, ShapeSample
@@ -17,7 +17,7 @@ from mv3dmae.structures.picture import Panel
 
 from ..data_preprocessor import unpadded
 from ..interfaces import Inputs, Part, PartConfig, build_part
-from .base import Record
+from .base import Record, valid_points
 from .encoder_task import EncoderTask
 
 
@@ -92,13 +92,17 @@ class Detector(EncoderTask):
             known = truth.labels_3d >= 0  # mmdet3d marks other classes with -1.
             boxes.append(box_tensor(truth.bboxes_3d)[known].to(points))
             labels.append(truth.labels_3d[known].to(points.device))
-        return self.criterion(self.decode(points), boxes, labels)
+        pred = self.decode(points)
+        for sample, true in zip(samples, boxes, strict=True):
+            _check_box_count(sample, pred, len(true))
+        return self.criterion(pred, boxes, labels)
 
     def predict(self, inputs: Inputs, samples: list[ShapeSample]) -> list[ShapeSample]:
         points = self.sample_points(inputs)
         pred = self.decode(points)
         scenes = zip(samples, points, pred.boxes()[-1], pred.logits[-1].softmax(-1), strict=True)
         for sample, cloud, boxes, probabilities in scenes:
+            _check_box_count(sample, pred)
             boxes, scores, labels = (
                 values.cpu() for values in self.select(cloud, boxes, probabilities)
             )
@@ -127,10 +131,15 @@ class Detector(EncoderTask):
         return boxes[kept].repeat_interleave(len(classes), 0), scores, classes.repeat(len(kept))
 
     def restore(self, sample: ShapeSample, prepared: Prepared, classes: Sequence[str]) -> None:
+        """Put the boxes where the input's own points are, in its own unit."""
         assert prepared.points is not None and prepared.origin is not None
+        assert prepared.valid is not None
         sample.points = torch.from_numpy(prepared.points)
-        found = sample.pred_instances_3d
-        found.bboxes_3d = found.bboxes_3d + torch.from_numpy(np.pad(prepared.origin, (0, 4)))
+        sample.valid = torch.from_numpy(prepared.valid)
+        boxes = sample.pred_instances_3d.bboxes_3d.double()
+        boxes[:, :6] /= prepared.metres_per_unit
+        boxes[:, :3] += torch.from_numpy(prepared.origin)
+        sample.pred_instances_3d.bboxes_3d = boxes
 
     def record(self, sample: ShapeSample) -> Record:
         found = sample.pred_instances_3d
@@ -156,7 +165,7 @@ class Detector(EncoderTask):
     def picture(
         self, sample: ShapeSample, classes: Sequence[str], score_threshold: float
     ) -> Picture:
-        scan = _measured_points(sample)
+        scan = _scan_of(sample)
         panels: dict[str, Panel] = {}
         if "gt_bboxes_3d" in (scored := sample.get("eval_ann_info") or {}):
             panels["true"] = _with_boxes(scan, scored["gt_bboxes_3d"], scored["gt_labels_3d"])
@@ -170,12 +179,21 @@ class Detector(EncoderTask):
         found = sample.pred_instances_3d
         sure = found.scores_3d >= score_threshold
         boxes = box_tensor(found.bboxes_3d)[sure]
-        return _with_boxes(_measured_points(sample), boxes, found.labels_3d[sure])
+        return _with_boxes(_scan_of(sample), boxes, found.labels_3d[sure])
 
 
-def _measured_points(sample: ShapeSample) -> np.ndarray:
-    points = sample.points.cpu().numpy()
-    return points[is_measured(points)]
+def _check_box_count(sample: ShapeSample, pred: BoxQueries, counted: int = 0) -> None:
+    """Each query gives one box, so any others would go unlearnt and unfound without a word."""
+    count, queries = sample.get("num_boxes", counted), pred.logits.shape[2]
+    if count > queries:
+        raise InputError(
+            f"Scene {sample.get('name', '')} has {count} boxes, and the detector {queries} "
+            "queries. Raise model.head.num_queries, or cut the scene into smaller ones."
+        )
+
+
+def _scan_of(sample: ShapeSample) -> np.ndarray:
+    return sample.points.cpu().numpy()[valid_points(sample)]
 
 
 def _with_boxes(points: np.ndarray, boxes: object, labels: Any) -> Layer:
