@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
 import torch
@@ -23,7 +23,7 @@ from .seeding import mix_seed, seeded
 from .transforms import Canonicalize, SamplePoints, Voxelize
 from .transforms.canonical import Pose, shuffle_by_place
 from .transforms.loading import Source, load_grid, load_shape, name_of
-from .transforms.mmdet3d_steps import Mmdet3dStep, is_from_mmdet3d
+from .transforms.mmdet3d_steps import Mmdet3dStep, is_from_mmdet3d, is_random_wrapper
 from .transforms.packing import (
     Augmentation,
     Results,
@@ -35,7 +35,6 @@ from .transforms.packing import (
 )
 
 Step = dict[str, Any]
-Kind = TypeVar("Kind")
 
 
 @dataclass(frozen=True)
@@ -54,10 +53,9 @@ class InputPipeline:
 
     @cached_property
     def transforms(self) -> list[Transform]:
-        built = (TRANSFORMS.build(step) for step in self.steps)
-        return [Mmdet3dStep(step) if is_from_mmdet3d(step) else step for step in built]
+        return [_build(step) for step in self.steps]
 
-    def find(self, kind: type[Kind]) -> list[Kind]:
+    def find[Kind](self, kind: type[Kind]) -> list[Kind]:
         """Return the transforms of one class."""
         return [transform for transform in self.transforms if isinstance(transform, kind)]
 
@@ -66,7 +64,11 @@ class InputPipeline:
         """The most distinct points of a shape that reach the model, if there is a limit."""
         if canonical := self.find(Canonicalize):
             return canonical[-1].num_points
-        limits = [self.spec.num_points, *(step.num_points for step in self.find(SamplePoints))]
+        samplers: list[SamplePoints | Mmdet3dStep] = [
+            *self.find(SamplePoints),
+            *self.find(Mmdet3dStep),
+        ]
+        limits = [self.spec.num_points, *(step.num_points for step in samplers)]
         return min(filter(None, limits), default=None)
 
     @property
@@ -80,7 +82,10 @@ class InputPipeline:
         return replace(self, steps=[step for step, built in pairs if not isinstance(built, kinds)])
 
     def for_evaluation(self) -> Self:
-        return self.without(Augmentation, Mmdet3dStep)
+        """Keep the density, and leave out whatever is random."""
+        wrappers = [type(step) for step in self.transforms if is_random_wrapper(step)]
+        rest = self.without(Augmentation, Mmdet3dStep, *wrappers)
+        return replace(rest, spec=replace(self.spec, num_points=self.num_points))
 
     def posed(self, pose: Pose) -> Self:
         """Start with `Canonicalize`, for shapes of which only `pose` is known."""
@@ -180,3 +185,15 @@ class InputPipeline:
         if any(step.farthest and step.num_points == count for step in self.find(SamplePoints)):
             count = max(count, MESH_POINTS)  # That step needs points to choose from.
         return keep_points(results, shuffle_by_place(results["points"])[:count])
+
+
+def _build(step: Any) -> Any:
+    """Build a step or a list of them, with those inside a wrapper such as mmcv's `RandomApply`."""
+    if isinstance(step, list | tuple):
+        return [_build(inner) for inner in step]
+    if callable(step):
+        return step
+    if "transforms" in step:
+        step = {**step, "transforms": _build(step["transforms"])}
+    built = TRANSFORMS.build(step)
+    return Mmdet3dStep(built) if is_from_mmdet3d(built) else built

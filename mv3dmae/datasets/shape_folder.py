@@ -57,10 +57,9 @@ class ShapeFolder(ShapeDataset):
 def _cleaned_points(
     path: Path, *, mesh_points: int, axes: Axes, columns: Sequence[str], clean: bool
 ) -> np.ndarray:
-    """Read the points (N, 3) that inference would keep, centred so that float32 holds them."""
+    """Read the points (N, 3) that inference would keep, in float64 as it has them."""
     shape = load_shape(path, mesh_points, columns=columns)
-    points = shape.rows[kept_rows(clean_shape(shape, axes.of(path), path, clean=clean), path)]
-    return (points - points.mean(0)).astype(np.float32)
+    return shape.rows[kept_rows(clean_shape(shape, axes.of(path), path, clean=clean), path)]
 
 
 def list_class_folders(

@@ -1,5 +1,6 @@
 """mmengine's Runner, with safe checkpoints, exact resumes, CPU ranks and recorded results."""
 
+import warnings
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -61,7 +62,10 @@ class Runner(mmengine.runner.Runner):
             init_distributed(self.launcher, **env_cfg.get("dist_cfg", {}))
         if current_device().type == "cpu":
             reuse_freed_memory()
-        super().setup_env(env_cfg)
+        with warnings.catch_warnings():
+            # Any earlier use of a lock has chosen Python's default, which is no longer `fork`.
+            warnings.filterwarnings("ignore", "Multi-processing start method")
+            super().setup_env(env_cfg)
         # mmengine finds loggers and visualizers by this stamp, so no two runners may share one.
         stamp = self._timestamp
         self._timestamp += f"_{_started[stamp]}" if _started[stamp] else ""

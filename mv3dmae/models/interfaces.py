@@ -6,7 +6,7 @@ A subclass has mypy check its side. A plain `nn.Module` also serves, and is give
 import inspect
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from mmengine.model import BaseModule, initialize
 from torch import Tensor, nn
@@ -190,10 +190,9 @@ class WeightedLoss(Part):
         return self.loss_weight * errors.mean()
 
 
-Contract = TypeVar("Contract", bound=Part)
-
-
-def build_part(config: PartConfig, contract: type[Contract], **sizes: Any) -> Contract:
+def build_part[Contract: Part](
+    config: PartConfig, contract: type[Contract], **sizes: Any
+) -> Contract:
     """Build a registered part, passing those of `sizes` that its signature names."""
     if isinstance(config, nn.Module):
         return _conform(config, contract)
@@ -206,7 +205,7 @@ def build_part(config: PartConfig, contract: type[Contract], **sizes: Any) -> Co
     return _conform(MODELS.build(config, default_args=taken), contract)
 
 
-def _conform(part: Any, contract: type[Contract]) -> Contract:
+def _conform[Contract: Part](part: Any, contract: type[Contract]) -> Contract:
     """Give a plain module the defaults of its contract, and name what it still lacks."""
     for base in contract.__mro__[: contract.__mro__.index(Part) + 1]:
         present = set(dir(part))

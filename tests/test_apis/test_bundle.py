@@ -182,7 +182,7 @@ class Height(BaseTask):
 
 def test_a_new_task_needs_no_other_file(capfd):
     ModelBundle(Height(), {"model": {"type": "Height"}}, InputPipeline()).save("height.pth")
-    np.save("post.npy", [[0, 0, 0], [0, 0, 5]])
+    np.save("post.npy", [[0, 0, 0], [0, 0, 5], [1, 0, 2.5], [-1, 0, 2.5]])
     tiny.command("predict", "height.pth", "post.npy", "--out-dir", "out")
     assert capfd.readouterr().out == "post.npy: height 2.0\n"
     assert len(list(Path("out").iterdir())) == 2

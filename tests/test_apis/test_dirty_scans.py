@@ -156,14 +156,16 @@ def test_own_scenes_are_cleaned_and_converted_and_may_not_outnumber_the_queries(
     given |= {"split": "trainval", "pipeline": pipeline}
     with pytest.raises(InputError, match="likely cm"):
         SceneFolder(**given)
-    item = SceneFolder(**given, units="cm")[0]
+    item = (dataset := SceneFolder(**given, units="cm"))[0]
     size = np.ptp(item["inputs"]["points"].numpy(), axis=0)
     np.testing.assert_allclose(size, (1.8, 1.4, 2.5), atol=0.1)
-    assert item["data_samples"].gt_instances_3d.bboxes_3d.dims[0].tolist() == pytest.approx(
-        [0.5, 0.4, 0.3]
-    )
+    source, place = dataset.places["hall"]
+    boxes = source.get_data_info(place)["ann_info"]["gt_bboxes_3d"]
+    assert boxes.dims[0].tolist() == pytest.approx([0.5, 0.4, 0.3])
     detector = untrained(scenes.BOXES, ["crate"], num_classes=1).task
-    for mode in ("loss", "predict"):
+    learnt = scenes.small(scenes.BOXES).train_dataloader.dataset.pipeline
+    items = {"predict": item, "loss": SceneFolder(**given | {"pipeline": learnt}, units="cm")[0]}
+    for mode, item in items.items():
         with pytest.raises(InputError, match="hall has 9 boxes, and the detector 8 queries"):
             detector(item["inputs"]["points"][None], [item["data_samples"]], mode)
 
@@ -171,7 +173,7 @@ def test_own_scenes_are_cleaned_and_converted_and_may_not_outnumber_the_queries(
 @pytest.mark.parametrize("where", ["pipeline", "model"])
 def test_an_input_that_runs_out_of_memory_fails_alone(where, encoder, monkeypatch):
     model, failures = Inferencer(encoder, precision="fp32"), []
-    clouds = tiny.clouds(4, 1024)
+    clouds = list(tiny.clouds(4, 1024))
     expected = [sample.pred_score for sample in model(clouds)]
     run, step, seen = InputPipeline.run, model.model.val_step, []
 

@@ -248,6 +248,8 @@ def test_render_draws_every_real_file_quietly(real_data, capfd, caplog):
     shutil.copytree(real_data / "files", "files", ignore=shutil.ignore_patterns("*_mask"))
     command("render", "files", "--out", "views.png")
     assert imread("views.png").shape[0] > 28 * 150
-    assert capfd.readouterr().err.count("\n") == 1 and not caplog.records
+    assert capfd.readouterr().err.count("\n") == 1
+    # Only to say which files and points were left out.
+    assert {record.module for record in caplog.records} == {"folders", "left_out"}
     with pytest.raises(SystemExit, match="not float32 rows"):
         command("render", real_data / "files/mmdet3d/s3dis/semantic_mask", "--out", "no.png")

@@ -14,7 +14,7 @@ from mv3dmae.errors import InputError
 from mv3dmae.evaluation import Accuracy, Features, PartIoU, linear_svm
 from mv3dmae.evaluation.few_shot import draw_episodes
 from mv3dmae.evaluation.retrieval import retrieval_metrics
-from mv3dmae.evaluation.tables import markdown_table
+from mv3dmae.evaluation.tables import write_tables
 
 
 def test_accuracy_by_hand():
@@ -107,9 +107,10 @@ def test_episodes_are_seeded_balanced_and_drawn_from_the_right_splits():
         draw_episodes(train, test, count=1, seed=0, **{**options, "ways": 6})
 
 
-def test_the_table_gives_mean_and_deviation():
+def test_the_table_gives_mean_and_deviation(tmp_path):
     results = {"a": [{"accuracy": value} for value in (90, 92, 94)], "b": [{"chamfer": 0.0123}]}
-    assert markdown_table(results).splitlines()[2:] == [
-        "| `a` | 3 | 92 ± 2 |  |",
-        "| `b` | 1 |  | 0.0123 |",
+    write_tables(results, {"a": (2_500_000, 10**9), "b": (1000, 5 * 10**8)}, tmp_path)
+    assert (tmp_path / "table.md").read_text().splitlines()[2:] == [
+        "| `a` | 3 | 92 ± 2 |  | 2.5 | 1 |",
+        "| `b` | 1 |  | 0.0123 | 0.001 | 0.5 |",
     ]

@@ -135,6 +135,30 @@ def test_a_model_with_other_libraries_steps_and_loss_trains_and_predicts():
     assert Inferencer("run").prepare(tiny.clouds(1)[0]).shape == (32, 3)
 
 
+def test_a_model_that_only_trains_keeps_its_density_and_drops_mmcvs_random_steps():
+    double = dict(type="mmdet3d.GlobalRotScaleTrans", rot_range=[0, 0], scale_ratio_range=[2, 2])
+    steps = [
+        dict(type="mmdet3d.PointSample", num_points=32),
+        dict(type="RandomApply", transforms=double, prob=1.0),
+        dict(type="RandomChoice", transforms=[[double, dict(type="RandomMirror")], double]),
+    ]
+    ball = trimesh.creation.icosphere(2).vertices
+    points = InputPipeline(steps).run({"points": ball}, "y")["points"]
+    np.testing.assert_allclose(np.linalg.norm(points, axis=1), [4] * 32, atol=1e-4)
+    unused = {
+        f"{stage}_{part}": None
+        for stage in ("val", "test")
+        for part in ("cfg", "dataloader", "evaluator")
+    }
+    options = {
+        "train_dataloader.dataset.pipeline": steps,
+        "default_hooks.checkpoint.save_best": None,
+    }
+    tiny.train(tiny.CLASSIFIER, options | unused)
+    points = Inferencer("run").prepare(ball)
+    np.testing.assert_allclose(np.linalg.norm(points, axis=1), [1] * 32, atol=1e-4)
+
+
 SHOW = """
 import numpy as np, open3d, torch
 from mv3dmae.structures import Layer

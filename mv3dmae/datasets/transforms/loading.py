@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from torch import Tensor
@@ -17,8 +17,8 @@ from mv3dmae.fileio.voxels import VOXEL_SUFFIX, read_voxels
 if TYPE_CHECKING:
     import trimesh
 
-Source: TypeAlias = "str | Path | np.ndarray | Tensor | trimesh.Geometry"
-Sources: TypeAlias = "Source | Iterable[Source]"
+type Source = str | Path | np.ndarray | Tensor | trimesh.Geometry
+type Sources = Source | Iterable[Source]
 
 
 def each_source(sources: Sources) -> list[Source]:

@@ -23,6 +23,12 @@ def is_from_mmdet3d(transform: object) -> bool:
     return any(kind.__module__.startswith("mmdet3d.") for kind in type(transform).__mro__)
 
 
+def is_random_wrapper(transform: object) -> bool:
+    """Say whether it is mmcv's `RandomApply` or `RandomChoice`, without importing mmcv."""
+    kind = type(transform)
+    return kind.__module__ == "mmcv.transforms.wrappers" and kind.__name__.startswith("Random")
+
+
 def names_a_point_transform(step: Mapping[str, Any]) -> bool:
     scope, _, name = str(step.get("type")).rpartition(".")
     return (scope or step.get("_scope_")) == "mmdet3d" and name in POINT_TRANSFORMS
@@ -33,6 +39,8 @@ class Mmdet3dStep:
 
     def __init__(self, transform: Transform) -> None:
         self.transform = transform
+        samples = isinstance(transform, import_mmdet3d("datasets").PointSample)
+        self.num_points: int | None = vars(transform)["num_points"] if samples else None
 
     def __call__(self, results: Results) -> Results:
         structures, name = import_mmdet3d("structures"), type(self.transform).__name__
