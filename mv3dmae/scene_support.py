@@ -8,6 +8,7 @@ from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any, NoReturn
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -30,7 +31,15 @@ def import_mmdet3d(module: str) -> Any:
         )
     stand_in_for_operators()
     with warnings.catch_warnings(action="ignore"):  # About parts that are not used here.
-        return importlib.import_module(PREFIX + module)
+        imported = importlib.import_module(PREFIX + module)
+    mend_indoor_eval()
+    return imported
+
+
+def mend_indoor_eval() -> None:
+    """mmdet3d's box metric calls `float` on arrays of one number, which NumPy no longer allows."""
+    if module := sys.modules.get(PREFIX + "evaluation.functional.indoor_eval"):
+        vars(module)["float"] = lambda number: float(np.squeeze(number))
 
 
 def stand_in_for_operators() -> None:

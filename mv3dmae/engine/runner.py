@@ -15,6 +15,7 @@ from torch import nn
 from mv3dmae.errors import InputError
 from mv3dmae.models import BaseTask
 from mv3dmae.models.precision import resolve_precision
+from mv3dmae.scene_support import mend_indoor_eval
 
 from .checkpoint import Checkpoint
 from .config import accumulation
@@ -58,6 +59,7 @@ class Runner(mmengine.runner.Runner):
 
     def setup_env(self, env_cfg: dict[str, Any]) -> None:
         require_usable_gpu()
+        mend_indoor_eval()  # Checking the config has imported any metric that it names.
         if self.distributed and not is_distributed():
             init_distributed(self.launcher, **env_cfg.get("dist_cfg", {}))
         if current_device().type == "cpu":
@@ -79,8 +81,9 @@ class Runner(mmengine.runner.Runner):
                 task.precision = precision
         self.logger.info(f"{self.world_size} x {device.type}, {precision}, seed {self.seed}")
         recompute_activations(model, self.cfg.get("activation_checkpointing"))
-        if not (self.distributed and device.type == "cuda"):  # torch has SyncBatchNorm only there.
-            model = revert_sync_batchnorm(model)
+        synchronises = any(type(layer).__name__ == "SyncBatchNorm" for layer in model.modules())
+        if synchronises and not (self.distributed and device.type == "cuda"):
+            model = revert_sync_batchnorm(model)  # torch has that layer only for ranks on GPUs.
         model = model.to(device)
         trains_on_ranks = self.distributed and self.cfg.get("train_cfg")
         return distribute(model, self.cfg, device) if trains_on_ranks else model

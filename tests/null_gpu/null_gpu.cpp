@@ -372,6 +372,8 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute name, CUdevice)
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned*, int* active)
     ANSWER(*active = device == current_device)
 CUresult cuCtxGetCurrent(CUcontext* context) ANSWER(*context = (CUcontext)64)
+CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus* capture)
+    ANSWER(*capture = CU_STREAM_CAPTURE_STATUS_NONE)
 CUresult cuCtxGetDevice(CUdevice* device) ANSWER(*device = current_device)
 CUresult cuGetErrorString(CUresult, const char** text) ANSWER(*text = "null GPU: invalid argument")
 CUresult cuModuleLoad(CUmodule* module, const char*) ANSWER(new_handle(module))
@@ -431,6 +433,8 @@ int cublasLtMatmulAlgoGetHeuristic(void*, void*, void*, void*, void*, void*, voi
 
 // NCCL. Every other rank is taken to hold what this one does.
 
+static const int kBytesOfType[] = {1, 1, 4, 4, 8, 8, 2, 4, 8, 2, 1, 1};
+
 int ncclGetVersion(int* version) {
   *version = 23007;
   return 0;
@@ -439,15 +443,36 @@ int ncclCommInitRankConfig(int** communicator, int ranks) {
   *communicator = new int(ranks);
   return 0;
 }
+int ncclCommCount(int* communicator, int* ranks) {
+  *ranks = *communicator;
+  return 0;
+}
+int ncclCommUserRank(int*, int* rank) {
+  *rank = 0;
+  return 0;
+}
 int ncclCommGetAsyncError(void*, int* error) {
   *error = 0;
   return 0;
 }
 int ncclAllGather(char* from, char* to, size_t count, int type, int* ranks) {
-  static const int kBytesOfType[] = {1, 1, 4, 4, 8, 8, 2, 4, 8, 2, 1, 1};
   size_t size = count * kBytesOfType[type];
   for (int rank = 0; rank < *ranks; rank++) memmove(to + rank * size, from, size);
   return 0;
+}
+int ncclAllGatherConfig(char* from, char* to, size_t count, int type, int* ranks) {
+  return ncclAllGather(from, to, count, type, ranks);
+}
+int ncclBroadcast(char* from, char* to, size_t count, int type, int root) {
+  // torch gathers into a list by one broadcast from each rank in turn.
+  thread_local char* own;
+  if (root == 0) own = from;
+  size_t size = count * kBytesOfType[type];
+  if (own && size <= kMaxCopiedBytes) memmove(to, own, size);
+  return 0;
+}
+int ncclBroadcastConfig(char* from, char* to, size_t count, int type, int root) {
+  return ncclBroadcast(from, to, count, type, root);
 }
 
 }  // extern "C"

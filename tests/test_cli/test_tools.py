@@ -9,7 +9,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tiny import CLASSIFIER, MAE, ROOT, SWIN, command, read_json, train, write_config
 
 from benchmarks.cli import NAMES as BENCHMARKS
-from mv3dmae.cli import analyze_logs, build_parser
+from mv3dmae.cli import build_parser
+from mv3dmae.visualization import curves
 
 
 def has_content(path):
@@ -37,9 +38,9 @@ def test_logs_tensorboard_and_plots(capfd):
 
     with Path(run.log_dir, "vis_data/scalars.json").open("a") as log:
         log.write('{"loss": 0.')  # As a kill would leave it.
-    rows = analyze_logs.read_rows(Path("run"))
-    assert analyze_logs.curve(rows, "loss")[1][1] == pytest.approx(losses[0])
-    unit, chamfer = analyze_logs.curve(rows, "chamfer")
+    rows = curves.read_rows(Path("run"))
+    assert curves.curve(rows, "loss")[1][1] == pytest.approx(losses[0])
+    unit, chamfer = curves.curve(rows, "chamfer")
     assert (unit, list(chamfer)) == ("epoch", [1, 2])
     command("analyze-logs", "run", "--keys", "loss", "chamfer")
     assert has_content("curves.png")

@@ -160,7 +160,7 @@ def test_a_rooms_dense_corner_is_thinned():
 
 
 @pytest.mark.parametrize(("unit", "per_metre"), [("cm", 100), ("mm", 1000), ("in", 39.37)])
-@pytest.mark.parametrize("size", [(5, 4, 2.8), (40, 2, 2.5), (12, 9, 3.4)])
+@pytest.mark.parametrize("size", [(5, 4, 2.8), (40, 2, 2.5), (12, 9, 3.2)])
 def test_a_scene_in_another_unit_is_converted_or_refused_with_that_unit(unit, per_metre, size):
     scan = room(0, 5000, size) * per_metre
     assert clean_scene(Shape(scan), "z", "room", units=unit)[1] == pytest.approx(

@@ -12,6 +12,7 @@ import trimesh
 
 from mv3dmae.datasets import SamplePoints
 from mv3dmae.datasets.modelnet import MODELNET10, MODELNET40
+from mv3dmae.datasets.transforms import loading
 from mv3dmae.errors import InputError
 from mv3dmae.fileio import cache
 from mv3dmae.registry import DATASETS
@@ -158,9 +159,9 @@ def test_slow_files_are_parsed_once_until_they_change(monkeypatch):
     mesh.write_text(trimesh.creation.box((1, 2, 8)).export(file_type="off"))
     for name in ("README.txt", ".hidden.off", "notes.md"):
         (mesh.parent / name).write_text("not a shape")
-    parsed, read_points = [], cache.read_points
+    parsed, read_shape = [], loading.read_shape
     monkeypatch.setattr(
-        cache, "read_points", lambda path, **kw: parsed.append(path) or read_points(path, **kw)
+        loading, "read_shape", lambda path, **kw: parsed.append(path) or read_shape(path, **kw)
     )
 
     def extent():

@@ -18,6 +18,7 @@ from mv3dmae.datasets.seeding import seeded
 from mv3dmae.engine import Runner, load_config
 from mv3dmae.errors import InputError
 from mv3dmae.evaluation import SceneAP, SceneIoU
+from mv3dmae.libraries import import_library
 from mv3dmae.ops import points_in_boxes
 from mv3dmae.registry import DATASETS
 from mv3dmae.structures.boxes import box_tensor
@@ -177,6 +178,7 @@ def test_the_install_of_mmdet3d_is_named_served_or_left_alone(monkeypatch):
     importer.__wrapped__("datasets")
     assert "mmcv._ext" not in sys.modules
     monkeypatch.setattr(scene_support, "find_spec", lambda name: None)
+    import_library.cache_clear()
     with pytest.raises(SystemExit, match=r'pip install "\.\[scene\]"'):
         command("train", scenes.ROOMS)
 
