@@ -1,4 +1,4 @@
-"""OBJ and OFF files."""
+"""OBJ, OFF and STL files."""
 
 import numpy as np
 import pytest
@@ -100,3 +100,12 @@ def test_normals_follow_their_corners(tmp_path):
 def test_what_is_not_understood_is_refused(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, "a.obj", text)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("solids", [1, 2])
+def test_stl_has_three_vertices_for_each_face(tmp_path, solids, newline):
+    corners = [[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 0, 0], [1, 1, 0], [0, 1, 0]]
+    facet = "facet normal 0 0 1\nouter loop\n" + "vertex {} {} {}\n" * 3 + "endloop\nendfacet\n"
+    solid = f"solid a\n{facet * 2}endsolid a\n".format(*np.ravel(corners)).replace("\n", newline)
+    assert read(tmp_path, "a.stl", solid * solids, mesh_points=None).tolist() == corners * solids
