@@ -109,3 +109,10 @@ def test_stl_has_three_vertices_for_each_face(tmp_path, solids, newline):
     facet = "facet normal 0 0 1\nouter loop\n" + "vertex {} {} {}\n" * 3 + "endloop\nendfacet\n"
     solid = f"solid a\n{facet * 2}endsolid a\n".format(*np.ravel(corners)).replace("\n", newline)
     assert read(tmp_path, "a.stl", solid * solids, mesh_points=None).tolist() == corners * solids
+
+
+def test_off_rows_beyond_the_counts_are_refused(tmp_path):
+    body = "0 0 0\n1 0 0\n0 1 0\n3 0 1 2\n"
+    assert len(read(tmp_path, "a.off", f"OFF\n3 1 1\n{body}0 1\n", mesh_points=None)) == 3
+    with pytest.raises(InputError, match="more data"):
+        read(tmp_path, "a.off", f"OFF\n3 1 0\n{body}3 0 2 1\n")

@@ -14,17 +14,19 @@ from .ragged import Ragged, parse_rows, spans
 from .textures import vertex_colours
 
 # ModelNet glues the counts to the keyword.
-_HEADER = re.compile(rb"\W*([A-Z]*)OFF\s*(\d+)[ \t]+(\d+)[^\r\n]*")
+_HEADER = re.compile(rb"\W*([A-Z]*)OFF\s*(\d+)[ \t]+(\d+)[ \t]*(\d*)[^\r\n]*")
 
 
 def read_off(path: Path, request: Request) -> Geometry:
-    text = re.sub(rb"#[^\r\n]*", b"", path.read_bytes())
+    text = re.sub(rb"#[^\r\n]*", b"", path.read_bytes().rstrip(b"\0\x1a"))
     if not (header := _HEADER.match(text)):
         raise InputError("no header of a 3D text OFF file, with vertex and face counts")
     num_vertices, num_rows = int(header[2]), int(header[2]) + int(header[3])
     lines = [line for line in text[header.end() :].splitlines() if line.strip()]
     if len(lines) < num_rows:
         raise InputError(f"truncated: found {len(lines)} of {num_rows} rows")
+    if len(lines) > num_rows + int(header[4] or 0):  # Edges may follow the faces.
+        raise InputError("holds more data than its header declares")
     vertices, faces = parse_rows(lines[:num_vertices]), parse_rows(lines[num_vertices:num_rows])
     rows = vertices.columns(0, 3, "vertex")
     sizes = faces.columns(0, 1, "face")[:, 0].astype(np.int64)
