@@ -20,6 +20,7 @@ from .columns import (
     label_name,
     lacks,
 )
+from .formats.ragged import WINDOWS_NAN
 from .geometry import Geometry, Request
 from .limits import check_points
 
@@ -27,8 +28,8 @@ PTS_COLUMNS = ["x", "y", "z", "intensity", "r", "g", "b"]
 # Fewer whole coordinates than this may rise from row to row by chance.
 MANY_ROWS = 10
 
-# A spreadsheet's errors start like comments, but stand in rows of data.
-COMMENT = re.compile(r"#(?!N/A|NAME\?|[A-Z/0]+!).*|//.*|^\s*%.*")
+# A spreadsheet's errors, "part#2" and "1.#INF" look like comments, but stand in rows of data.
+COMMENT = re.compile(r"(?<!\S)(?:#(?!N/A|NAME\?|[A-Z/0]+!)|//).*|#\s.*|^\s*%.*")
 _COUNT = re.compile(r"[\s\"]*([1-9]\d*)[\s\",;]*")
 _UNIT = re.compile(r"\(.*?\)|\[.*?\]")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
@@ -235,7 +236,7 @@ def parse_number(cell: str) -> float | None:
     try:
         return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
-        return None
+        return math.nan if re.fullmatch(WINDOWS_NAN, cell) else None
 
 
 def _numbers(cells: list[str]) -> int:

@@ -116,3 +116,9 @@ def test_off_rows_beyond_the_counts_are_refused(tmp_path):
     assert len(read(tmp_path, "a.off", f"OFF\n3 1 1\n{body}0 1\n", mesh_points=None)) == 3
     with pytest.raises(InputError, match="more data"):
         read(tmp_path, "a.off", f"OFF\n3 1 0\n{body}3 0 2 1\n")
+
+
+def test_names_may_hold_a_hash(tmp_path):
+    (tmp_path / "scan #2.mtl").write_text("newmtl M_#25\nKd 1 0 0 # red\nnewmtl M_#26\nKd 0 0 1\n")
+    text = "mtllib scan #2.mtl\n" + TETRAHEDRON + "usemtl M_#25\nf 1 2 4 # usemtl M_#26\n"
+    assert read(tmp_path, "a.obj", text, extra="colours")[0, 3:].tolist() == [1, 0, 0]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mv3dmae.errors import InputError
-from mv3dmae.fileio import read_points
+from mv3dmae.fileio import read_points, read_shape
 
 POINTS = [[1.5, -2.25, 3.0], [0.125, 5648349.895035, -6.0]]
 ROWS = "1.5,-2.25,3\n0.125,5648349.895035,-6\n"
@@ -83,3 +83,23 @@ def test_missing_coordinates_are_dropped_and_counted(tmp_path, caplog):
 def test_doubtful_files_name_the_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=r"cloud\.CSV: .*" + cause):
         read(tmp_path, text)
+
+
+def test_a_hash_inside_a_cell_starts_no_comment(tmp_path):
+    (path := tmp_path / "a.csv").write_text("x,y,z,fill,label\n1,2,3,#ff0000,part#2 # checked\n")
+    assert read_shape(path, labels=True).labels.tolist() == ["part#2"]
+
+
+@pytest.mark.parametrize("nan", ["-1.#IND00", "1.#INF", "1.#QNAN", "-nan(ind)"])
+@pytest.mark.parametrize(
+    ("suffix", "layout"),
+    [
+        ("xyz", "{}\n{}\n"),
+        ("obj", "v {}\nv {}\n"),
+        ("off", "OFF\n2 0 0\n{}\n{}\n"),
+        ("pcd", "FIELDS x y z\nPOINTS 2\nDATA ascii\n{}\n{}\n"),
+    ],
+)
+def test_windows_spellings_of_nan(tmp_path, suffix, layout, nan):
+    (path := tmp_path / f"a.{suffix}").write_text(layout.format(f"4 5 {nan}", "1 2 3"))
+    assert read_points(path).tolist() == [[1, 2, 3]]

@@ -23,6 +23,9 @@ _OTHER_INDICES = {
     b"vt": re.compile(rb"(?<!\S)[^\s/]*/?([^\s/]*)\S*"),
     b"vn": re.compile(rb"(?<!\S)[^\s/]*/?[^\s/]*/?(\S*)"),
 }
+# A hash starts no comment in a name, as in "Material_#25", or in a NaN, as in "-1.#IND".
+_HOLDS_HASH = re.compile(rb"(?i)\s*(usemtl|newmtl|mtllib|map_kd)\s|.*1\.$")
+MAX_NAME_BYTES = 512
 # Options such as "-s 1 1 1" stand before a texture's name, which may have spaces.
 _MAP_OPTIONS = re.compile(rb"^(-\w+(\s+([-+.\d]+|on|off)(?=\s))+\s+)+")
 
@@ -42,9 +45,14 @@ def read_obj(path: Path, request: Request) -> Geometry:
     return Geometry(rows, faces)
 
 
+def _unless_comment(match: re.Match[bytes]) -> bytes:
+    before = match.string[max(match.start() - MAX_NAME_BYTES, 0) : match.start() + 1]
+    return match[0] if _HOLDS_HASH.match(before.splitlines()[-1][:-1]) else b""
+
+
 def _statements(data: bytes) -> Iterator[list[bytes]]:
     """Yield each keyword with the rest of its line."""
-    text = re.sub(rb"\\[ \t]*\r?\n", b" ", re.sub(rb"#[^\r\n]*", b"", data))
+    text = re.sub(rb"\\[ \t]*\r?\n", b" ", re.sub(rb"#[^\r\n]*", _unless_comment, data))
     for line in text.removeprefix(b"\xef\xbb\xbf").splitlines():
         if len(words := line.split(None, 1)) == 2:
             yield words

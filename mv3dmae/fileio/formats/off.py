@@ -18,7 +18,7 @@ _HEADER = re.compile(rb"\W*([A-Z]*)OFF\s*(\d+)[ \t]+(\d+)[ \t]*(\d*)[^\r\n]*")
 
 
 def read_off(path: Path, request: Request) -> Geometry:
-    text = re.sub(rb"#[^\r\n]*", b"", path.read_bytes().rstrip(b"\0\x1a"))
+    text = re.sub(rb"#(?<!1\.#)[^\r\n]*", b"", path.read_bytes().rstrip(b"\0\x1a"))
     if not (header := _HEADER.match(text)):
         raise InputError("no header of a 3D text OFF file, with vertex and face counts")
     num_vertices, num_rows = int(header[2]), int(header[2]) + int(header[3])

@@ -1,6 +1,7 @@
 """Rows of numbers that differ in length, such as the corners of faces."""
 
 import io
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ import numpy as np
 from mv3dmae.errors import InputError
 
 CHUNK_BYTES = 2**22
+# How programs built with Microsoft's C library print what is not finite.
+WINDOWS_NAN = r"(?i)[-+]?(1\.#(inf|ind|qnan|snan)\w*|nan\(\w+\))"
 
 
 class Ragged(NamedTuple):
@@ -44,6 +47,8 @@ def parse_numbers(text: bytes) -> np.ndarray:
     """Return every number of a text that holds nothing else, as float64."""
     stream, chunks = io.BytesIO(text), [np.empty(0)]
     while chunk := stream.read(CHUNK_BYTES) + stream.readline():
+        if b"#" in chunk or b"(" in chunk:
+            chunk = re.sub(WINDOWS_NAN.encode(), b"nan", chunk)
         try:
             chunks.append(np.array(chunk.split(), np.float64))
         except ValueError as error:
