@@ -122,3 +122,18 @@ def test_names_may_hold_a_hash(tmp_path):
     (tmp_path / "scan #2.mtl").write_text("newmtl M_#25\nKd 1 0 0 # red\nnewmtl M_#26\nKd 0 0 1\n")
     text = "mtllib scan #2.mtl\n" + TETRAHEDRON + "usemtl M_#25\nf 1 2 4 # usemtl M_#26\n"
     assert read(tmp_path, "a.obj", text, extra="colours")[0, 3:].tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "v 0 0 0\nv 1 0 0\nv 0 1 0\n#MRGB ffff0000ffff0000\n#MRGB ff0000ff\n",
+        "mtllib a.mtl b c.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0 0 0 1\nusemtl red\n",
+    ],
+    ids=["ZBrush", "some vertices, and two libraries"],
+)
+def test_obj_colours_of_single_vertices(tmp_path, text):
+    (tmp_path / "a.mtl").write_text("newmtl green\nKd 0 1 0\n")
+    (tmp_path / "b c.mtl").write_text("newmtl red\nKd 1 0 0\n")
+    colours = read(tmp_path, "a.obj", text + "f 1 2 3\n", extra="colours")[:, 3:]
+    assert colours.tolist() == [[1, 0, 0], [1, 0, 0], [0, 0, 1]]

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from mv3dmae.errors import InputError
-from mv3dmae.fileio.columns import lacks
+from mv3dmae.fileio.columns import colour_scale, lacks
 from mv3dmae.fileio.geometry import Geometry, Request
 
 from .polygons import as_indices, triangulate
@@ -26,22 +26,25 @@ _OTHER_INDICES = {
 # A hash starts no comment in a name, as in "Material_#25", or in a NaN, as in "-1.#IND".
 _HOLDS_HASH = re.compile(rb"(?i)\s*(usemtl|newmtl|mtllib|map_kd)\s|.*1\.$")
 MAX_NAME_BYTES = 512
+# ZBrush keeps a mask, red, green and blue for each vertex in comments, as hexadecimal bytes.
+_POLYPAINT = re.compile(rb"#MRGB ([0-9a-fA-F]{8,})")
 # Options such as "-s 1 1 1" stand before a texture's name, which may have spaces.
 _MAP_OPTIONS = re.compile(rb"^(-\w+(\s+([-+.\d]+|on|off)(?=\s))+\s+)+")
 
 
 def read_obj(path: Path, request: Request) -> Geometry:
-    file = _Statements(path.read_bytes())
+    data = path.read_bytes()
+    file = _Statements(data)
     table = parse_rows(file.rows[b"v"])
     rows = table.columns(0, 3, "vertex")
     polygons = file.corners(b"v", np.arange(len(file.rows[b"f"])))
     faces = triangulate(rows, polygons)
     if request.extra == "normals":
         rows = np.c_[rows, _normals(file, polygons, len(rows))]
-    elif request.extra and (table.sizes >= 6).all():
-        rows = np.c_[rows, table.columns(3, 3, "vertex")]
+    elif request.extra and (painted := b"".join(_POLYPAINT.findall(data))):
+        rows = np.c_[rows, _polypaint(painted, len(rows))]
     elif request.extra:
-        rows = np.c_[rows, _material_colours(file, path, len(rows))]
+        rows = np.c_[rows, _colours(file, table, path)]
     return Geometry(rows, faces)
 
 
@@ -102,6 +105,23 @@ def _normals(file: _Statements, polygons: Ragged, count: int) -> np.ndarray:
     return listed
 
 
+def _polypaint(digits: bytes, count: int) -> np.ndarray:
+    if len(digits) != 8 * count:
+        raise lacks("colours")
+    return np.frombuffer(bytes.fromhex(digits.decode()), np.uint8).reshape(-1, 4)[:, 1:] / 255
+
+
+def _colours(file: _Statements, vertices: Ragged, path: Path) -> np.ndarray:
+    """Return each vertex's own colour, or else that of its materials."""
+    has_own = vertices.sizes >= 6
+    own = vertices.values[vertices.starts[has_own, None] + np.arange(3, 6)]
+    if has_own.all():
+        return own
+    colours = _material_colours(file, path, len(has_own))
+    colours[has_own] = own / colour_scale(own)
+    return colours
+
+
 def _material_colours(file: _Statements, path: Path, count: int) -> np.ndarray:
     materials = _materials(file, path)
     names = np.array([b"", *(name.strip() for name in file.rows[b"usemtl"])])
@@ -126,7 +146,10 @@ def _material_colours(file: _Statements, path: Path, count: int) -> np.ndarray:
 def _materials(file: _Statements, path: Path) -> dict[bytes, dict[bytes, bytes]]:
     materials: dict[bytes, dict[bytes, bytes]] = defaultdict(dict)
     name = b""
-    for library in file.rows[b"mtllib"]:
+    # A line may list several libraries, and each name may have spaces.
+    for library in re.split(rb"(?i)(?<=\.mtl)[ \t]+|\n", b"\n".join(file.rows[b"mtllib"])):
+        if not library.strip():
+            continue
         for keyword, rest in _statements(read_linked(path, os.fsdecode(library.strip()))):
             name = rest.strip() if keyword == b"newmtl" else name
             materials[name][keyword.lower()] = rest.strip()
