@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from mv3dmae.errors import InputError
 
 from .columns import (
+    NAME_THEM,
     are_whole,
     check_table_shape,
     check_width,
@@ -27,6 +29,7 @@ from .limits import check_points
 PTS_COLUMNS = ["x", "y", "z", "intensity", "r", "g", "b"]
 # Fewer whole coordinates than this may rise from row to row by chance.
 MANY_ROWS = 10
+SAMPLE_ROWS = 1000
 
 # A spreadsheet's errors, "part#2" and "1.#INF" look like comments, but stand in rows of data.
 COMMENT = re.compile(r"(?<!\S)(?:#(?!N/A|NAME\?|[A-Z/0]+!)|//).*|#\s.*|^\s*%.*")
@@ -34,11 +37,26 @@ _COUNT = re.compile(r"[\s\"]*([1-9]\d*)[\s\",;]*")
 _UNIT = re.compile(r"\(.*?\)|\[.*?\]")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "null"})
-_AXIS_NAMES = (
-    re.compile(r"(.*[ _.:])?(x|easting)([ _.].*)?|points[:_]0"),
-    re.compile(r"(.*[ _.:])?(y|northing)([ _.].*)?|points[:_]1"),
-    re.compile(r"(.*[ _.:])?(z|elevation|height)([ _.].*)?|points[:_]2"),
-)
+METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
+_LENGTH = f"({'|'.join(METRES)})"
+# The names of each axis, the surest first: "x" wins over "normal_x", and "northing" over "n".
+_AXIS_NAMES = [
+    (
+        f"{axis}(_{_LENGTH})?",
+        rf"(.*[ _.:])?({axis}|{words})([ _.].*)?|points(_m_xyz)?[:_]{index}",
+        rf"((p|pos|position|point|coord){axis}|{short})\.?(_{_LENGTH})?",
+    )
+    for index, (axis, words, short) in enumerate(
+        [
+            ("x", "easting", "e|east"),
+            ("y", "northing", "n|north"),
+            ("z", "elevation|height", "h|elev|up|alt|altitude"),
+        ]
+    )
+]
+_DEGREES = re.compile(r"(lat|latitude|lon|long|longitude)([ _.].*)?")
+# What R, MATLAB and spreadsheets call columns that have no name.
+_PLACEHOLDER = re.compile(r"(v|var|col|column|field)?[ _]?\d*")
 
 
 def read_text(path: Path, request: Request) -> Geometry:
@@ -53,7 +71,11 @@ def read_text(path: Path, request: Request) -> Geometry:
         raise InputError("binary or UTF-16 content; save the file as UTF-8 text")
     lines = text.split("\n")
     start, header, count = _read_preamble(lines, named=bool(request.columns))
-    table = _Table(lines, start, count)
+    cloud = _read_table(_Table(lines, start, count), header, path, request)
+    return replace(cloud, metres_per_unit=_stated_unit(header))
+
+
+def _read_table(table: "_Table", header: list[str], path: Path, request: Request) -> Geometry:
     if not header and table.starts_like_pandas():
         raise InputError(
             f"{table.first!r} could be a point or pandas' header; start the file with x,y,z"
@@ -68,7 +90,9 @@ def read_text(path: Path, request: Request) -> Geometry:
     if path.suffix.lower() == ".pts" and table.width == len(PTS_COLUMNS):
         cloud = _read_named(table, PTS_COLUMNS, request)
     else:
-        check_table_shape((len(lines) - start - (not lines[-1]), max(table.width, 3)))
+        check_table_shape(
+            (len(table.lines) - table.start - (not table.lines[-1]), max(table.width, 3))
+        )
         further = range(3, table.width if request.extra else 3)
         numeric = [
             i for i in further if table.width == 6 or parse_number(table.cells[i]) is not None
@@ -92,6 +116,16 @@ class _Table:
     def starts_like_pandas(self) -> bool:
         numbered = ",".join(map(str, range(len(self.cells))))
         return self.first == numbered and "." in "".join(self.lines[self.start + 1 :][:1])
+
+    def is_like_coordinate(self, column: int) -> bool:
+        """Colours, normals, labels and most intensities are whole, or else within 1 of zero."""
+        if column >= self.width:
+            return False
+        sample = self.lines[self.start :: len(self.lines) // SAMPLE_ROWS + 1]
+        rows = (_split(line, self.delimiter)[column : column + 1] for line in sample)
+        values = np.array([parse_number(cell) for row in rows for cell in row], float)
+        values = values[np.isfinite(values)]
+        return not are_whole(values) and np.abs(values).max() > 1
 
     def numbers(self, columns: list[int]) -> np.ndarray:
         """Return some `columns` (N, C)."""
@@ -134,8 +168,15 @@ def _header_names(header: list[str], table: _Table) -> list[str]:
     """Return a header's names, with the axes as x, y and z, if it describes every column."""
     axes, line, found = _axis_columns(header), table.start + 1, len(table.cells)
     is_complete = table.width <= len(header) <= found
-    if axes is None and is_complete and any(_find(axis, header) for axis in _AXIS_NAMES[:2]):
-        raise InputError(f"the header {header} does not name one column each for x, y and z")
+    if axes is None and is_complete:
+        if sum(bool(_DEGREES.fullmatch(name)) for name in header) > 1:
+            raise InputError("x and y are longitude and latitude; project it to metres first")
+        has_more = sum(not _PLACEHOLDER.fullmatch(name) for name in header) > 3
+        # Not by the short names, which a title such as "North wing scan" may hold.
+        if has_more or any(_find(axis[:2], header) for axis in _AXIS_NAMES[:2]):
+            raise InputError(
+                f"the header {header} does not name one column each for x, y and z; {NAME_THEM}"
+            )
     if axes not in (None, [0, 1, 2]) and not is_complete:
         raise InputError(f"the header has {len(header)} columns, line {line} has {found}")
     if found < 3:
@@ -143,6 +184,16 @@ def _header_names(header: list[str], table: _Table) -> list[str]:
     if not (axes and is_complete):
         return []
     return ["xyz"[axes.index(i)] if i in axes else name for i, name in enumerate(header)]
+
+
+def _stated_unit(header: list[str]) -> float | None:
+    """Return the metres in the unit that a header gives its axes, as in "X (mm)"."""
+    units = {header[axis].rpartition("_")[2] for axis in _axis_columns(header) or ()} & set(METRES)
+    if len(units) > 1:
+        raise InputError(
+            f"the header mixes {' and '.join(sorted(units))}; give x, y and z one unit"
+        )
+    return METRES[units.pop()] if units else None
 
 
 def _read_named(table: _Table, names: list[str], request: Request) -> Geometry:
@@ -167,11 +218,17 @@ def _check_first_three(points: np.ndarray, table: _Table) -> None:
             f"decimal commas; use decimal points, or {fix}"
         )
     first, steps = points[:, 0], np.diff(points[:, 0])
-    if len(points) < 3 or not are_whole(first) or not steps.any():
+    if len(points) < 3 or not steps.any():
+        return
+    if not are_whole(first):
+        # A cloud may be sorted by x, but then its fourth column is seldom like a coordinate.
+        if len(points) >= MANY_ROWS and (steps >= 0).all() and table.is_like_coordinate(3):
+            raise InputError(f"the first column could be x or a time; {fix}")
         return
     counts_up = (steps == 1).all() if len(points) < MANY_ROWS else (steps > 0).all()
     stands_out = not are_whole(points[:, 1]) and parse_number(table.cells[3]) is not None
-    if counts_up or stands_out:
+    # A scanner may put the row and the column of its grid before each point.
+    if counts_up or stands_out or (table.is_like_coordinate(3) and table.is_like_coordinate(4)):
         raise InputError(f"the first column could be x or a point or row number; {fix}")
 
 
@@ -189,7 +246,8 @@ def _read_preamble(lines: list[str], named: bool) -> tuple[int, list[str], int]:
         if _numbers(cells if named or _axis_columns(names) else cells[:3]) >= 2:
             return index, names, count
         # A header can be a comment: numpy writes "# x y z" and CloudCompare "//X,Y,Z".
-        header = _UNIT.sub("", line.lstrip("#/% ").lower()).removeprefix("columns:")
+        header = re.sub(rf" ?[(\[]{_LENGTH}[)\]]", r"_\1", line.lstrip("#/% ").lower())
+        header = _UNIT.sub("", header).removeprefix("columns:")
         found = _split(header, next((mark for mark in ";\t," if mark in header), None))
         if _axis_columns(found) or (any(cells) and not _axis_columns(names)):
             names = found
@@ -203,10 +261,12 @@ def _axis_columns(names: list[str]) -> list[int] | None:
     return columns if len(set(columns)) == 3 else None
 
 
-def _find(axis: re.Pattern[str], names: list[str]) -> list[int]:
-    """Return the columns named after an axis; "x" wins over longer names such as "normal_x"."""
-    matches = [index for index, name in enumerate(names) if axis.fullmatch(name)]
-    return [index for index in matches if len(names[index]) == 1] or matches
+def _find(axis: Iterable[str], names: list[str]) -> list[int]:
+    """Return the columns that match the first of an axis's patterns to match any."""
+    for pattern in axis:
+        if matches := [index for index, name in enumerate(names) if re.fullmatch(pattern, name)]:
+            return matches
+    return []
 
 
 def _delimiter(line: str) -> str | None:

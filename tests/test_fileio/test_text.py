@@ -16,6 +16,7 @@ LAYOUTS = {
     "padded": ROWS.replace(",", ", "),
     "windows": "\ufeff" + ROWS.replace("\n", "\r\n"),
     "title": "Scan 3, kitchen\n\nX (m),Y (m),Z (m)\n" + ROWS,
+    "title like names": "North long hall\n" + SPACED,
     "count": "2\n" + SPACED,
     "count per scan": "1\n" + SPACED.replace("\n", "\n1\n", 1),
     "comments": "# 1 2 3\n" + SPACED.replace("\n", " # note\n// 4 5 6\n"),
@@ -103,3 +104,52 @@ def test_a_hash_inside_a_cell_starts_no_comment(tmp_path):
 def test_windows_spellings_of_nan(tmp_path, suffix, layout, nan):
     (path := tmp_path / f"a.{suffix}").write_text(layout.format(f"4 5 {nan}", "1 2 3"))
     assert read_points(path).tolist() == [[1, 2, 3]]
+
+
+@pytest.mark.parametrize(
+    ("header", "order"),
+    [
+        ("N,E,Z", "yxz"),
+        ("P,N,E,Z,D", "_yxz_"),
+        ("Pt,North,East,Elev.,Code", "_yxz_"),
+        ("n,Northing,Easting,Elevation,h", "_yxz_"),
+        ("Time,PosX,PosY,PosZ", "_xyz"),
+        ("distance_m,Points_m_XYZ:0,Points_m_XYZ:1,Points_m_XYZ:2", "_xyz"),
+        ("V1,V2,V3,V4", "xyz_"),
+    ],
+)
+def test_surveyors_and_scanners_names_for_the_axes(tmp_path, header, order):
+    rows = (",".join(str([*point, 0.5]["xyz_".index(a)]) for a in order) for point in POINTS)
+    assert read(tmp_path, "\n".join([header, *rows])).tolist() == POINTS
+
+
+@pytest.mark.parametrize(
+    ("header", "metres"),
+    [
+        ("X (mm),Y (mm),Z (mm),height (m)", 0.001),
+        ("x_cm,y_cm,z_cm,normal_x", 0.01),
+        ("E [ft],N [ft],Elev [ft],i", 0.3048),
+        ("x,y,z,range (mm)", None),
+    ],
+)
+def test_a_header_may_state_the_unit(tmp_path, header, metres):
+    (path := tmp_path / "a.csv").write_text(header + "\n" + ROWS.replace("\n", ",1\n"))
+    shape = read_shape(path)
+    assert shape.rows.tolist() == POINTS and shape.metres_per_unit == metres
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "cause"),
+    [
+        ("Zeit Ost Nord Oben", [np.linspace(1, 0, 20)], "--columns"),
+        ("lon lat alt", [], "longitude"),
+        ("x(m) y(m) z(mm)", [], "mixes m and mm"),
+        ("", [400_000 + np.arange(20) / 8], "x or a time"),
+        ("", np.divmod(np.arange(20), 5), "row number"),
+    ],
+)
+def test_columns_that_may_not_be_the_coordinates_are_refused(tmp_path, header, first, cause):
+    table = np.column_stack([*first, np.random.default_rng(0).random((20, 3)) * 5])
+    np.savetxt(tmp_path / "a.xyz", table, header=header, comments="")
+    with pytest.raises(InputError, match=cause):
+        read_points(tmp_path / "a.xyz")
