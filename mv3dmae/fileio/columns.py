@@ -163,7 +163,7 @@ def _unpack(packed: np.ndarray) -> np.ndarray:
 def _find_unnamed(table: np.ndarray, extra: Extra) -> int:
     """Return the first of the three columns that alone can hold `extra`."""
     width = table.shape[1]
-    if width == 6:
+    if width == 6 and not (extra == "colours" and _differ_in_scale(table[:, 3:])):
         return 3
     table = table[np.isfinite(table).all(1)]
     could_hold = _are_normals if extra == "normals" else _are_colours
@@ -174,6 +174,13 @@ def _find_unnamed(table: np.ndarray, extra: Extra) -> int:
     named = " ".join(EXTRA_NAMES[extra][0])
     cause = f"cannot tell which of {width} columns hold them" if width > 6 else "found no more"
     raise InputError(f"the model needs {extra}, as in x y z {named}, and {cause}; {NAME_THEM}")
+
+
+def _differ_in_scale(values: np.ndarray) -> bool:
+    """Say whether fractions stand beside bytes, as a lidar's time does beside its intensity."""
+    values = values[np.isfinite(values).all(1)]
+    is_small = values.max(0, initial=0) <= 1
+    return not is_small.all() and not are_whole(values[:, is_small])
 
 
 def _are_normals(values: np.ndarray) -> bool:

@@ -108,3 +108,9 @@ def test_arrays_are_counted_before_they_are_unpacked(tmp_path, monkeypatch):
     np.savez_compressed(tmp_path / "a.npz", np.zeros((10**5, 3)))
     with pytest.raises(InputError, match="unpacked from"):
         read_points(tmp_path / "a.npz")
+
+
+@every_table
+def test_intensity_ring_and_time_are_not_colours(tmp_path, suffix):
+    with pytest.raises(InputError, match="needs colours"):
+        read_rows(write(tmp_path, suffix, POINTS, BYTES, LABELS, BYTES / 2550), extra="colours")
