@@ -71,17 +71,26 @@ def _header(line: str) -> Header | None:
                 raise InputError("the header says degrees; give radians.")
             return names
     # Passing over a header would leave its columns in the wrong order.
-    is_like_header = len(names) == len(BOX_COLUMNS) and len(known) >= 3
-    if is_like_header or len(set(known)) >= len(BOX_COLUMNS) - 1:
+    starts_like_one = names[:1] == ["class"]
+    is_like_header = len(names) == len(BOX_COLUMNS) and (len(known) >= 3 or starts_like_one)
+    if (
+        is_like_header
+        or (starts_like_one and names[-1] == "yaw")
+        or len(set(known)) >= len(BOX_COLUMNS) - 1
+    ):
         raise InputError(f"{_EXPECTED} in the header, in any order.")
     return None
 
 
 def _may_be_title(line: str, cells: list[str], is_class: IsClass) -> bool:
-    """A title is no damaged box: it names no class, and has fewer numbers than a box."""
+    """A title is no damaged box: it names no class, and has fewer numbers than a box.
+
+    Nor is it a header in other words, which has a cell for each column.
+    """
     has_numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > 2
     is_like_box = has_numbers or len(_NUMBER.findall(line)) >= len(BOX_COLUMNS) - 1
-    return not is_like_box and not is_class(next(filter(None, cells)))
+    is_like_header = len(cells) == len(BOX_COLUMNS) and all(cells)
+    return not (is_like_box or is_like_header) and not is_class(next(filter(None, cells)))
 
 
 def _box(cells: list[str], names: Header) -> tuple[str, list[float]]:
