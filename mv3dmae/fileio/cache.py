@@ -15,7 +15,7 @@ from .folders import buffer_files
 from .points import read_points
 
 # Part of every entry's name: raise it when a parser's output changes.
-CACHE_VERSION = 2
+CACHE_VERSION = 3
 FAST_SUFFIXES = (".npy",)
 # With fewer files than this, starting worker processes costs more than it saves.
 MIN_PARALLEL_FILES = 200
