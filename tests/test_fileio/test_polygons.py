@@ -1,4 +1,4 @@
-"""OBJ and OFF files."""
+"""OBJ, OFF and STL files."""
 
 import numpy as np
 import pytest
@@ -100,3 +100,40 @@ def test_normals_follow_their_corners(tmp_path):
 def test_what_is_not_understood_is_refused(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, "a.obj", text)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("solids", [1, 2])
+def test_stl_has_three_vertices_for_each_face(tmp_path, solids, newline):
+    corners = [[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 0, 0], [1, 1, 0], [0, 1, 0]]
+    facet = "facet normal 0 0 1\nouter loop\n" + "vertex {} {} {}\n" * 3 + "endloop\nendfacet\n"
+    solid = f"solid a\n{facet * 2}endsolid a\n".format(*np.ravel(corners)).replace("\n", newline)
+    assert read(tmp_path, "a.stl", solid * solids, mesh_points=None).tolist() == corners * solids
+
+
+def test_off_rows_beyond_the_counts_are_refused(tmp_path):
+    body = "0 0 0\n1 0 0\n0 1 0\n3 0 1 2\n"
+    assert len(read(tmp_path, "a.off", f"OFF\n3 1 1\n{body}0 1\n", mesh_points=None)) == 3
+    with pytest.raises(InputError, match="more data"):
+        read(tmp_path, "a.off", f"OFF\n3 1 0\n{body}3 0 2 1\n")
+
+
+def test_names_may_hold_a_hash(tmp_path):
+    (tmp_path / "scan #2.mtl").write_text("newmtl M_#25\nKd 1 0 0 # red\nnewmtl M_#26\nKd 0 0 1\n")
+    text = "mtllib scan #2.mtl\n" + TETRAHEDRON + "usemtl M_#25\nf 1 2 4 # usemtl M_#26\n"
+    assert read(tmp_path, "a.obj", text, extra="colours")[0, 3:].tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "v 0 0 0\nv 1 0 0\nv 0 1 0\n#MRGB ffff0000ffff0000\n#MRGB ff0000ff\n",
+        "mtllib a.mtl b c.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0 0 0 1\nusemtl red\n",
+    ],
+    ids=["ZBrush", "some vertices, and two libraries"],
+)
+def test_obj_colours_of_single_vertices(tmp_path, text):
+    (tmp_path / "a.mtl").write_text("newmtl green\nKd 0 1 0\n")
+    (tmp_path / "b c.mtl").write_text("newmtl red\nKd 1 0 0\n")
+    colours = read(tmp_path, "a.obj", text + "f 1 2 3\n", extra="colours")[:, 3:]
+    assert colours.tolist() == [[1, 0, 0], [1, 0, 0], [0, 0, 1]]
