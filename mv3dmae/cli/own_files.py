@@ -29,7 +29,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--units",
         type=str.lower,
-        choices=("m", "cm", "mm", "in"),
+        choices=("m", "cm", "mm", "in", "ft"),
         help="the files' unit of length, which scene models need; default: the file's own, else m",
     )
     parser.add_argument(

@@ -41,7 +41,7 @@ class SceneFolder(SceneDataset):
             column named `label` may stand in for the first.
         colours: Read each point's colour too.
         columns: Names for the columns of text, BIN and NPY files; `_` skips one.
-        units: The scans' unit of length: `m`, `cm`, `mm` or `in`.
+        units: The scans' unit of length: `m`, `cm`, `mm`, `in` or `ft`.
         clean: Clean each scan as inference does.
         **dataset: As for `SceneDataset`.
     """

@@ -87,7 +87,8 @@ def _may_be_title(line: str, cells: list[str], is_class: IsClass) -> bool:
 
     Nor is it a header in other words, which has a cell for each column.
     """
-    has_numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > 2
+    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+    has_numbers = numbers > 2 or (numbers, len(cells)) == (2, 3)
     is_like_box = has_numbers or len(_NUMBER.findall(line)) >= len(BOX_COLUMNS) - 1
     is_like_header = len(cells) == len(BOX_COLUMNS) and all(cells)
     return not (is_like_box or is_like_header) and not is_class(next(filter(None, cells)))

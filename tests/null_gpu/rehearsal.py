@@ -1,6 +1,7 @@
 """Run a script or `-m MODULE` on the null GPU. In place of torchrun, play rank 0 of its ranks."""
 
 import os
+import pickle
 import runpy
 import sys
 from functools import partial
@@ -39,11 +40,17 @@ def skip_inductors_builds():
     torch._functorch.config.enable_autograd_cache = False
 
 
+def gather_copies(gathered, own, group=None):
+    """torch's own version finds the longest pickle with a kernel."""
+    gathered[:] = [pickle.loads(pickle.dumps(own)) for _ in gathered]
+
+
 def play_first_rank(ranks):
     """Let the real DDP and NCCL process group start with no peers; this rank takes every sample."""
     os.environ.update(RANK="0", LOCAL_RANK="0", WORLD_SIZE=str(ranks), TORCHELASTIC_RUN_ID="null")
     dist.init_process_group = partial(dist.init_process_group, store=dist.HashStore())
     batches.get_dist_info = lambda: (0, 1)
+    dist.all_gather_object = gather_copies
     gather = metrics.all_gather_object
     metrics.all_gather_object = lambda records: gather(records)[:1]
 

@@ -174,6 +174,7 @@ def test_a_scene_in_another_unit_is_converted_or_refused_with_that_unit(unit, pe
 def test_the_users_unit_overrides_the_files_and_is_checked():
     tower = Shape(room(0, 5000, (60, 60, 90)), metres_per_unit=0.001)
     assert clean_scene(tower, "z", "tower", units="m")[1] == 1
+    assert clean_scene(tower, "z", "tower", units="ft")[1] == pytest.approx(12 * 0.0254)
     with pytest.raises(InputError, match="pass --units m\\."):
         clean_scene(Shape(room()), "z", "room", units="mm")
 

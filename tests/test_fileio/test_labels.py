@@ -50,6 +50,7 @@ def test_a_scene_may_have_no_boxes(tmp_path, text):
         "class,x,y,z,length,width,height,yaw,score\ncrate,,6,1,1,1,1,1,1\n",
         ROW.replace(" ", ":") + ROW,
         "crate 5 6\n" + ROW,
+        "barrel;1;2\n" + ROW,
         ROW + "end\n",
         "# kind long wide tall x y z yaw\n" + SIZES_FIRST,
         "# class xmin ymin zmin xmax ymax zmax yaw\n" + ROW,
