@@ -149,9 +149,9 @@ class Inferencer:
                 yield from self._predict_or_split(batch, failures)
                 batch = []
             path = path_of(source)
-            about = {"path": path, "name": path.name if path else "", "sample_idx": index}
-            about |= {"up": prepared.up, "seed": 0, "is_scene": is_scene}
-            about |= {"left_out": prepared.left_out}
+            about: Record = {"path": path, "name": path.name if path else "", "sample_idx": index}
+            about |= {"up": prepared.up, "left_out": prepared.left_out}
+            about |= {"seed": 0, "is_scene": is_scene}
             batch.append((name_of(source), prepared, ShapeSample(metainfo=about, **known)))
             left_out.append((name_of(source), prepared.left_out))
             if len(batch) >= batch_size or is_scene:

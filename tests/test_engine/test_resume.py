@@ -37,6 +37,9 @@ NOISY_HEAD = {**RUN, "model.head.batch_norm": True, "model.head.dropout": 0.3}
 EVERY_STEP = "default_hooks.checkpoint.minutes=0"
 
 
+KEEP_BEST = {"default_hooks.checkpoint.save_best": "chamfer"}  # Pre-training keeps none by itself.
+
+
 def saved(folder="run"):
     return sorted(
         path.name for path in Path(folder).iterdir() if path.name.endswith((".pth", ".partial"))
@@ -51,7 +54,7 @@ def assert_resumes_to_the_unbroken_run(config, last="epoch_3.pth"):
         assert_same_weights(f"run/{name}", f"unbroken/{name}")
 
 
-@pytest.mark.parametrize(("name", "options"), [(MAE, RUN), (CLASSIFIER, NOISY_HEAD)])
+@pytest.mark.parametrize(("name", "options"), [(MAE, RUN | KEEP_BEST), (CLASSIFIER, NOISY_HEAD)])
 def test_kill_9_then_resume_from_an_epoch_is_bit_for_bit(name, options):
     config = write_config(name, options)
     process = start("train.py", config, PAUSE_AT="5")
@@ -197,6 +200,7 @@ def test_a_best_that_later_epochs_cannot_challenge_no_longer_stands_for_the_run(
 
 def test_a_resume_may_split_the_batch_by_accumulation():
     steady = {**RUN, "model.backbone.drop_path_rate": 0.0, "param_scheduler": None}
+    steady["model.head"] = dict(batch_norm=False, dropout=0.0)
     steady["optim_wrapper.optimizer"] = dict(_delete_=True, type="SGD", lr=0.1, momentum=0.9)
     train(CLASSIFIER, steady)
     halves = {"train_dataloader.batch_size": 3, "optim_wrapper.accumulative_counts": 2}
@@ -259,6 +263,7 @@ def test_what_cannot_be_continued_is_refused(change, message):
 )
 def test_non_finite_numbers_stop_the_run_and_spare_the_checkpoint(name, where, step, message):
     poison = probes.options(dict(type="Poison", step=step, where=where))
+    poison |= KEEP_BEST if name == MAE else {}
     with pytest.raises(TrainingError, match=message):
         train(name, {**RUN, **poison, "default_hooks.checkpoint.max_keep_ckpts": 1})
     assert saved() == ["best.pth", "epoch_1.pth"]

@@ -26,8 +26,11 @@ def free_the_last_model():
 @pytest.mark.parametrize("name", DISTINCT.values())
 def test_a_shipped_config_takes_a_step(name):
     cfg = shipped.with_data(name)
-    # Only batches and 224-pixel views are smaller; tests/null_gpu takes steps with whole ones.
-    renderer = cfg.model.get("tokenizer", {}).get("renderer", {})
+    # Only batches and token counts are smaller; tests/null_gpu takes steps with whole ones.
+    tokenizer = cfg.model.get("tokenizer", {})
+    if tokenizer.get("grid_size") == 128:
+        tokenizer["cell_size"] = 21
+    renderer = tokenizer.get("renderer", {})
     if renderer.get("image_size") == 224:
         renderer["image_size"] = 48
     teacher = cfg.model.get("teacher")

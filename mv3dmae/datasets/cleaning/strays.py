@@ -38,7 +38,8 @@ def object_strays(points: np.ndarray) -> np.ndarray:
         radius = reached
         cells, pieces = _pieces(points, gap * radius)
         areas = np.bincount(pieces)
-        is_part = areas >= min(max(MIN_OBJECT_CELLS, MIN_OBJECT_SHARE * areas.max()), areas.max())
+        largest = int(areas.max())
+        is_part = areas >= min(max(MIN_OBJECT_CELLS, MIN_OBJECT_SHARE * largest), largest)
         strays = ~is_part[pieces][cells.of_point]
         if not strays.any():
             break
@@ -64,7 +65,7 @@ def room_strays(points: np.ndarray) -> np.ndarray:
 def _apart_from_room(cells: Cells, pieces: np.ndarray) -> np.ndarray:
     """Mark (M,) the cells whose piece (M,) is a few lone points, or small and outside."""
     areas = np.bincount(pieces)
-    body = cells.centroids[(areas >= min(MIN_ROOM_CELLS, areas.max()))[pieces]]
+    body = cells.centroids[(areas >= min(MIN_ROOM_CELLS, int(areas.max())))[pieces]]
     low, high = body.min(0) - ROOM_MARGIN, body.max(0) + ROOM_MARGIN
     within = ((cells.centroids >= low) & (cells.centroids <= high)).all(1)
     is_outside = np.bincount(pieces, within) == 0

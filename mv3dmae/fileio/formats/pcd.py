@@ -57,7 +57,7 @@ def _check_whole(found: int, count: int) -> None:
 
 
 def _from_text(body: bytes, layout: np.dtype, count: int) -> list[np.ndarray]:
-    repeats = np.array([layout[index].shape[0] for index in range(len(layout))])
+    repeats = np.array([layout[name].shape[0] for name in layout.names or ()])
     values = parse_numbers(body)
     _check_whole(len(values) // repeats.sum(), count)
     if len(values) > count * repeats.sum():
