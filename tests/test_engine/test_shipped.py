@@ -36,7 +36,7 @@ def test_a_shipped_config_takes_a_step(name):
     teacher = cfg.model.get("teacher")
     for loader in (cfg.get("train_dataloader"), teacher, cfg.get("test_dataloader")):
         if loader:
-            loader.batch_size = min(loader.batch_size, 2)
+            loader.batch_size = min(loader.batch_size, 1 if loader is teacher else 2)
     if not cfg.get("train_cfg"):
         runner = Runner.from_cfg(cfg)
         runner.load_for_test()
