@@ -65,8 +65,8 @@ def test_every_command_answers_as_for_the_clean_cloud_and_says_so(encoder, shape
         assert caplog.messages == [message]
     (raw,) = printed(capfd, "predict", "m.pth", "dirty.txt", *reading, "--no-clean")
     assert raw["left_out"] == {}
-    with pytest.raises(InputError, match="Unknown unit 'ft'"):
-        Inferencer("m.pth")(shapes, units="ft", failures=[])
+    with pytest.raises(InputError, match="Unknown unit 'yd'"):
+        Inferencer("m.pth")(shapes, units="yd", failures=[])
 
 
 def test_an_index_embeds_again_only_for_other_options(encoder, shapes):

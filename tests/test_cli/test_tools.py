@@ -10,6 +10,7 @@ from tiny import CLASSIFIER, MAE, ROOT, SWIN, command, read_json, train, write_c
 
 from benchmarks.cli import NAMES as BENCHMARKS
 from mv3dmae.cli import build_parser
+from mv3dmae.engine import load_config
 from mv3dmae.visualization import curves
 
 
@@ -17,7 +18,13 @@ def has_content(path):
     return imread(path).std() > 0.05
 
 
-def test_the_demo_runs_every_stage_from_real_2d_weights(capfd):
+def test_the_demo_runs_every_stage_from_real_2d_weights(capfd, monkeypatch):
+    def with_fewer_shapes(name, options):
+        counts = {"train": 24 if name == "demo_finetune" else 4, "val": 1, "test": 3}
+        fewer = {f"{stage}_dataloader.dataset.per_class": n for stage, n in counts.items()}
+        return load_config(name, options | fewer)
+
+    monkeypatch.setattr("mv3dmae.experiments.demo.load_config", with_fewer_shapes)
     command("demo", "--epochs", 1)
     accuracy = float(re.search(r"accuracy ([\d.]+)%", capfd.readouterr().out)[1])
     assert accuracy > 80

@@ -17,6 +17,15 @@ DISTINCT = {
 }
 
 
+def trunk_of(name):
+    model = load_config(name).model
+    return model.type, model.get("pretrained"), model.get("tokenizer", {}).get("type")
+
+
+# One config for each task, 2D weights and tokenizer keeps all of ViT-B's blocks.
+DEEP = set({trunk_of(name): name for name in DISTINCT.values()}.values())
+
+
 @pytest.fixture(autouse=True)
 def free_the_last_model():
     yield
@@ -33,6 +42,8 @@ def test_a_shipped_config_takes_a_step(name):
     renderer = tokenizer.get("renderer", {})
     if renderer.get("image_size") == 224:
         renderer["image_size"] = 48
+    if name not in DEEP and cfg.model.get("backbone", {}).get("embed_dims") == 768:
+        cfg.model.backbone.update(depth=2, early_exit=True)
     teacher = cfg.model.get("teacher")
     for loader in (cfg.get("train_dataloader"), teacher, cfg.get("test_dataloader")):
         if loader:

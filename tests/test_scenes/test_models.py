@@ -132,7 +132,9 @@ def test_a_detector_trains_and_finds_the_same_boxes_anywhere(name, precision, ca
     assert imread("shown/00000_000000.png").std() > 0.02
     assert Path("shown/00001_000001_true_boxes.ply").exists()
     expected, offset = read_json("p.json")[0], np.array([4e6, 5e6, 0])
-    (found,) = Inferencer("run", precision="fp32")(scenes.scan(0, 2)[0][:, :3] + offset)
+    # The published data sets are not cleaned, and this scan has one lone point.
+    scan = scenes.scan(0, 2)[0][:, :3] + offset
+    (found,) = Inferencer("run", precision="fp32")(scan, clean=False)
     boxes = found.pred_instances_3d.bboxes_3d.numpy() - np.r_[offset, 0, 0, 0, 0]
     assert len(boxes) >= 10
     np.testing.assert_allclose(boxes, expected["boxes"], atol=1e-3)
@@ -141,6 +143,7 @@ def test_a_detector_trains_and_finds_the_same_boxes_anywhere(name, precision, ca
         "predict",
         "run",
         "data/sunrgbd/points/000000.bin",
+        "--no-clean",
         "--json",
         "--score-thr",
         0,
