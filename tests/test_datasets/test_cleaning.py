@@ -187,3 +187,12 @@ def test_real_scans_lose_little(real_data):
     assert np.mean(found > Cause.CROWDED) < 0.01
     frame = clean_shape(read_shape(real_data / "faults/zeros.pcd"), "z", "frame")
     assert np.count_nonzero(frame == Cause.KEPT) == 60
+
+
+@pytest.mark.parametrize(("standing", "lost"), [(30, 0), (300, 700)])
+def test_a_sheet_with_only_a_speck_on_it_is_the_object(standing, lost):
+    rng = np.random.default_rng(0)
+    sheet = rng.uniform(-1, 1, (700, 3)) * (1, 1, 0)
+    post = rng.uniform((-0.1, -0.1, 0.05), (0.1, 0.1, 0.4), (standing, 3))
+    causes = clean_shape(Shape(np.r_[sheet, post]), "z", "scan")
+    assert np.count_nonzero(causes == Cause.GROUND) == lost

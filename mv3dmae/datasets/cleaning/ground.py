@@ -25,6 +25,8 @@ MAX_BUMP, NEIGHBOURS, MIN_RAISED = 12.0, 12, 3
 
 # Shares of the points that may lie under the ground, and on it away from the object.
 MAX_SUNKEN_SHARE, CLUTTER_SHARE = 0.02, 0.005
+# With fewer points above it than both of these, the sheet is itself the object, as a low wall is.
+MIN_STANDING, MIN_STANDING_SHARE = 128, 0.1
 # The ground reaches past the object by this margin, in this share of directions, and this ratio.
 MARGIN, MIN_SURROUND, MIN_WIDTH_RATIO = 0.02, 0.7, 1.1
 # Of so many places on the ground, this share is near a point; the rest may be the object's shadow.
@@ -54,7 +56,7 @@ def find_ground(points: np.ndarray) -> np.ndarray:
         return nothing
     ground = _low_points(plan, levels, sample)
     standing = plan[order[~ground[order]][:SAMPLE_POINTS]]
-    if len(standing) < MIN_POINTS:
+    if len(standing) < max(MIN_POINTS, min(MIN_STANDING, MIN_STANDING_SHARE * len(points))):
         return nothing
     return ground if _surrounds(sheet, standing) and _is_filled(sheet, standing) else nothing
 
