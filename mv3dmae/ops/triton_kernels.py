@@ -25,7 +25,14 @@ def sample_farthest(points: Tensor, k: int) -> Tensor:
     block = min(max(triton.next_power_of_2(count), 32), MAX_SAMPLE_BLOCK)
     with torch.cuda.device_of(points):
         farthest_kernel[(clouds,)](
-            _columns(points), nearest, index, count, k, block, num_warps=max(block // 256, 1)
+            _columns(points),
+            nearest,
+            index,
+            count,
+            k,
+            block,
+            num_warps=max(block // 256, 1),
+            enable_fp_fusion=True,
         )
     return index
 
@@ -58,7 +65,7 @@ def _launch(
         with torch.cuda.device_of(points):
             kernel[(clouds * triton.cdiv(rows, QUERY_BLOCK),)](
                 _columns(queries), _columns(points), out, rows, count, *options,
-                QUERY_BLOCK, POINT_BLOCK,
+                QUERY_BLOCK, POINT_BLOCK, enable_fp_fusion=True,
             )  # fmt: skip
 
 

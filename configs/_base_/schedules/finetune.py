@@ -1,7 +1,6 @@
 _base_ = "cosine.py"
 
-# The rates of mv3dmae_dinov2-small-p14_1xb32-ft-6e_modelnet40, which is measured. At 1e-4,
-# DINOv2's features get worse as it trains.
+# Rates for DINOv2, whose features get worse as it trains at 1e-4.
 optim_wrapper = dict(
     optimizer=dict(lr=3e-5),
     paramwise_cfg=dict(layer_decay=0.85, spare_new_layers=True, lr_mult=dict(head=7)),
