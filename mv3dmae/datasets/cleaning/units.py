@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 
 from mv3dmae.errors import InputError, check_choice
+from mv3dmae.fileio.text import METRES
 
 Unit = Literal["m", "cm", "mm", "in", "ft"]
-METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 # Strays say nothing of a scene's size, so it is measured between these quantiles.
 BULK = (0.05, 0.95)
 SAMPLE_POINTS = 100_000
