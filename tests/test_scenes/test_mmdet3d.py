@@ -17,6 +17,7 @@ from mmengine.registry import DefaultScope
 
 from mv3dmae.apis import Inferencer
 from mv3dmae.datasets import InputPipeline
+from mv3dmae.datasets.transforms.mmdet3d_steps import names_a_point_transform
 from mv3dmae.engine import Runner, load_config
 from mv3dmae.errors import InputError
 from mv3dmae.ops import pointnet2
@@ -157,6 +158,12 @@ def test_a_model_that_only_trains_keeps_its_density_and_drops_mmcvs_random_steps
     tiny.train(tiny.CLASSIFIER, options | unused)
     points = Inferencer("run").prepare(ball)
     np.testing.assert_allclose(np.linalg.norm(points, axis=1), [1] * 32, atol=1e-4)
+
+
+def test_a_stored_point_transform_may_not_carry_other_steps():
+    step = dict(type="mmdet3d.PointSample", num_points=32)
+    assert names_a_point_transform(step)
+    assert not names_a_point_transform(step | {"transforms": [dict(type="LoadPointsFromFile")]})
 
 
 SHOW = """

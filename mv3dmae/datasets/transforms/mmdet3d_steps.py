@@ -30,6 +30,8 @@ def is_random_wrapper(transform: object) -> bool:
 
 
 def names_a_point_transform(step: Mapping[str, Any]) -> bool:
+    if "transforms" in step:  # A pipeline builds those too, whatever they name.
+        return False
     scope, _, name = str(step.get("type")).rpartition(".")
     return (scope or step.get("_scope_")) == "mmdet3d" and name in POINT_TRANSFORMS
 
