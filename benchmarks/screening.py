@@ -8,7 +8,7 @@ from scipy.stats import sem
 from torch import Tensor
 
 from mv3dmae.evaluation import Features
-from mv3dmae.evaluation.linear_probe import PENALTY
+from mv3dmae.evaluation.section_weights import PENALTY
 
 from .feature_cache import FeatureCache
 

@@ -1,4 +1,4 @@
-"""Frozen DINOv2-S on ten 112-pixel depth views."""
+"""For comparing with the paper: its ten depth views of points alone."""
 
 _base_ = [
     "../_base_/models/encoder_dinov2-small-p14.py",

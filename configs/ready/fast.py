@@ -1,4 +1,4 @@
-"""Frozen DINOv2-S on ten pictures in three styles, and the local geometry."""
+"""For everyday use: fitting, and search by shape, words or photo."""
 
 _base_ = "../_base_/default_runtime.py"
 
@@ -30,6 +30,16 @@ model = dict(
         type="VisionTransformer", embed_dims=384, depth=10, early_exit=True, layer_scale=True
     ),
     neck=dict(type="PatchReadout", mode="rings", geometry=0.3),
+    # From the whole file: the parts above see only 1,024 points, which any scan has.
+    descriptors=dict(
+        appearance=dict(
+            type="Appearance",
+            renderer=dict(type="SurfaceRenderer", cameras=[(35, 25), (215, 25)]),
+            guesses=[0, 1],
+        ),
+        outline=dict(type="Outline"),
+        colour=dict(type="Colour"),
+    ),
 )
 
 # The pipeline is part of the model. `mv3dmae test` scores both with a linear SVM on these shapes.

@@ -9,6 +9,7 @@ from .index import ShapeIndex
 from .inferencer import Inferencer, get_model, list_models
 from .queries import Match
 from .views import render_views
+from .words import fit_names
 
 __all__ = [
     "FitReport",
@@ -19,6 +20,7 @@ __all__ = [
     "embed",
     "export_onnx",
     "fit",
+    "fit_names",
     "get_model",
     "list_models",
     "render_views",

@@ -47,6 +47,17 @@ def export_onnx(model: Model, out: str | Path) -> float:
     if type(task) not in (Classifier, Embedder):
         name, kind = inferencer.bundle.name, type(task).__name__
         raise InputError(f"{name} is a {kind}; only classifiers and embedders can be exported.")
+    renderer = task.view_renderer()
+    if inferencer.bundle.meta.get("from_names") or (renderer and renderer.draws_surfaces):
+        raise InputError(
+            f"{inferencer.bundle.name} judges by pictures of the surface, which a graph cannot "
+            "draw. It needs this package: use `mv3dmae predict` or `Inferencer`."
+        )
+    if inferencer.bundle.descriptor_configs:
+        message = "The graph sees only points, so it answers as for a sparse scan, without: %s."
+        logging.getLogger(__name__).warning(
+            message, ", ".join(inferencer.bundle.descriptor_configs)
+        )
     if not all(find_spec(package) for package in ("onnx", "onnxscript", "onnxruntime")):
         raise InputError('Exporting needs ONNX. In the checkout, run: pip install ".[onnx]"')
     import onnxruntime
@@ -54,7 +65,7 @@ def export_onnx(model: Model, out: str | Path) -> float:
     examples = _examples(inferencer)
     name = task.input_spec.kind
     free: dict[int, object] = {0: torch.export.Dim("batch")}
-    if task.view_renderer() is not None:
+    if renderer is not None:
         free[1] = torch.export.Dim("num_points")
     elif name == "points" and not isinstance(task.tokenizer, PointTokenizer):  # That one unrolls.
         free[1] = torch.export.Dim.AUTO

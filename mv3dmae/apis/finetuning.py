@@ -34,6 +34,7 @@ def finetune(
 
     The length is fixed, so that no held-out shape has to choose an epoch.
     """
+    whole, encoder = encoder, encoder.with_descriptors({})  # They do not train.
     with tempfile.TemporaryDirectory() as name:
         root, reader = Path(name), InputPipeline(axes=encoder.axes)
         for number, file in enumerate(files):
@@ -59,7 +60,7 @@ def finetune(
         trained = Runner.from_cfg(cfg).train().state_dict()
     task = copy.deepcopy(encoder.task)
     task.load_state_dict({key: trained[key] for key in task.state_dict()})
-    return replace(encoder, task=task)
+    return replace(encoder, task=task).with_descriptors(whole.descriptor_configs, whole.task)
 
 
 def _classifier_of(encoder: ModelBundle, head: dict[str, Any]) -> dict[str, Any]:

@@ -10,24 +10,28 @@ import numpy as np
 
 from mv3dmae.catalogue import DEFAULT_MODEL
 from mv3dmae.datasets.class_folders import Labelled, list_labelled
-from mv3dmae.datasets.reading import ReadOptions
+from mv3dmae.datasets.reading import ReadOptions, check_reading
 from mv3dmae.datasets.transforms.canonical import Pose
 from mv3dmae.engine import ModelBundle
-from mv3dmae.engine.checkpoint import read_checkpoint
-from mv3dmae.engine.environment import versions
 from mv3dmae.errors import InputError
-from mv3dmae.evaluation import Features
+from mv3dmae.evaluation import Features, LinearClassifier
 from mv3dmae.evaluation.linear_probe import FOLDS, Probe, assign_folds, fit_probe
+from mv3dmae.models import Embedder
 from mv3dmae.models.precision import Precision
 from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import UpAxis
 from mv3dmae.structures.left_out import LeftOut
+from mv3dmae.structures.sections import POINTS
 
 from .copies import first_of_each_shape
 from .finetuning import finetune
+from .fitted_files import check_target, save_fitted
 from .inferencer import Inferencer, Model
 
 logger = logging.getLogger(__name__)
+
+# A shape this much beyond all those trained on is in other units; an inch is 2.54 centimetres.
+SIZE_MARGIN = 2.5
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class FitReport:
         up, gltf_up: The axis that was taken to point up in the files, and in glTF files.
         linear_accuracy: After fine-tuning, the linear classifier's on the same shapes.
         left_out: For each file that lost points to cleaning, how many, by cause.
+        sections: Each section of the feature that the files had, and whether the model uses it.
     """
 
     classes: list[str]
@@ -52,6 +57,7 @@ class FitReport:
     gltf_up: UpAxis
     linear_accuracy: float | None = None
     left_out: dict[Path, LeftOut] = field(default_factory=dict)
+    sections: dict[str, bool] = field(default_factory=dict)
 
     @property
     def accuracy(self) -> float | None:
@@ -88,15 +94,18 @@ def fit(
     folder, out = Path(folder).expanduser(), Path(out).expanduser()
     if finetune_epochs and precision == "int8":
         raise InputError("int8 is for inference; fine-tune with another precision.")
-    _check_target(out)
+    check_target(out)
     files = list_labelled(folder)
     _training_classes(files, folder)
-    encoder = ModelBundle.open(model).as_embedder(pose)
+    check_reading(reading)
+    encoder = ModelBundle.open(model).as_embedder(pose).with_size().with_unit(reading.get("units"))
     encoder = encoder.with_axes(encoder.axes.told(up, (file.path for file in files)))
     files = sorted(files, key=lambda file: file.split == "test")  # Of two copies, the first stays.
     samples = _embed(encoder, files, precision, failures, reading)
     left_out = {sample.path: sample.left_out for sample in samples if sample.left_out}
-    files, vectors = _distinct(files, samples)
+    files, samples = _distinct(files, samples)
+    vectors = np.array([sample.feature.numpy() for sample in samples])
+    sizes = np.array([np.max(sample.get("size", 0.0)) for sample in samples])
     classes = _training_classes(files, folder)
     labels = np.array([classes.index(file.label) for file in files])
 
@@ -105,7 +114,8 @@ def fit(
         held_out, method = assign_folds(labels) == 0, "a fifth of each class, not trained on"
     if not held_out.any():
         method = f"{FOLDS}-fold cross-validation"
-    probe, linear_accuracy = _fit_and_score(Features(vectors, labels), held_out), None
+    probe = _fit_and_score(encoder, Features(vectors, labels), sizes, held_out)
+    linear_accuracy = None
     if finetune_epochs:
         if len(probe.true):
             linear_accuracy = float(100 * np.mean(probe.true == probe.predicted))
@@ -113,37 +123,65 @@ def fit(
         encoder = finetune(encoder, training, finetune_epochs, precision, **reading)
         samples = _embed(encoder, files, precision, None, reading)
         vectors = np.array([sample.feature.numpy() for sample in samples])
-        probe = _fit_and_score(Features(vectors, labels), held_out)
+        probe = _fit_and_score(encoder, Features(vectors, labels), sizes, held_out)
 
     confusion = np.zeros((len(classes), len(classes)), int)
     np.add.at(confusion, (probe.true, probe.predicted), 1)
     trained_on, axes = int((~held_out).sum()), encoder.axes
+    assert isinstance(encoder.task, Embedder)
+    offered = [section for section in encoder.task.sections if section.known(vectors).any()]
     report = FitReport(
-        classes, confusion, method, trained_on, axes.up, axes.gltf_up, linear_accuracy, left_out
+        classes=classes,
+        confusion=confusion,
+        method=method,
+        trained_on=trained_on,
+        up=axes.up,
+        gltf_up=axes.gltf_up,
+        linear_accuracy=linear_accuracy,
+        left_out=left_out,
+        sections={s.name: s.name == POINTS or s in probe.sections for s in offered},
     )
+    classifier = _as_classifier(encoder, probe, classes, sizes[~held_out])
     metrics = {"accuracy": report.accuracy, "method": method}
-    meta = {"fitted_from": encoder.name, "versions": versions(), "metrics": metrics}
-    replace(encoder.with_head(probe.classifier, classes), meta=meta).save(out)
+    save_fitted(replace(classifier, meta={"metrics": metrics}), out)
     return report
 
 
-def _fit_and_score(shapes: Features, held_out: np.ndarray) -> Probe:
+def _fit_and_score(
+    encoder: ModelBundle, shapes: Features, sizes: np.ndarray, held_out: np.ndarray
+) -> Probe:
     """Fit the shapes that are not `held_out` (n,), and score those that are, if there are any."""
-    probe, test = fit_probe(*shapes.select(~held_out)), shapes.select(held_out)
+    assert isinstance(encoder.task, Embedder)
+    sections = encoder.task.sections
     if not held_out.any():
-        return probe
-    return Probe(probe.classifier, test.labels, probe.classifier.predict(test.vectors))
+        return fit_probe(*shapes, sections)
+    probe = fit_probe(*shapes.select(~held_out), sections)
+    test = shapes.select(held_out)
+    for section in probe.sections:
+        if section.needs == "size":  # As the saved model will judge them.
+            low, high = _size_limits(sizes[~held_out])
+            test.vectors[(sizes[held_out] <= low) | (sizes[held_out] >= high), section.stop] = 0
+    return probe._replace(true=test.labels, predicted=probe.logits(test.vectors).argmax(1))
 
 
-def _check_target(out: Path) -> None:
-    if out.exists():
-        try:
-            replaceable = "fitted_from" in read_checkpoint(out)["meta"]
-        except InputError:
-            replaceable = False
-        if not replaceable:
-            raise InputError(f"{out} exists and is not a fitted model; choose another name.")
-    out.parent.mkdir(parents=True, exist_ok=True)
+def _size_limits(sizes: np.ndarray) -> list[float]:
+    return [float(sizes.min() / SIZE_MARGIN), float(sizes.max() * SIZE_MARGIN)]
+
+
+def _as_classifier(
+    encoder: ModelBundle, probe: Probe, classes: list[str], sizes: np.ndarray
+) -> ModelBundle:
+    """Put the probe's classifiers on the encoder, less the descriptors that none of them reads."""
+    assert isinstance(encoder.task, Embedder)
+    kept = [encoder.task.sections[0], *probe.sections]
+    configs = {section.name: encoder.descriptor_configs[section.name] for section in kept[1:]}
+    if "size" in configs:
+        configs["size"] = configs["size"] | {"limits": _size_limits(sizes)}
+    columns = np.concatenate([np.arange(section.start, section.end) for section in kept])
+    flags = [[int(columns.searchsorted(s.stop)) for s in read] for read in probe.classifiers]
+    weight, bias = map(np.concatenate, zip(*probe.classifiers.values(), strict=True))
+    head = LinearClassifier(weight[:, columns], bias)
+    return encoder.with_descriptors(configs).with_head(head, classes, flags)
 
 
 def _training_classes(files: list[Labelled], folder: Path) -> list[str]:
@@ -168,7 +206,7 @@ def _embed(
 
 def _distinct(
     files: list[Labelled], samples: list[ShapeSample]
-) -> tuple[list[Labelled], np.ndarray]:
+) -> tuple[list[Labelled], list[ShapeSample]]:
     """Leave out copies of a shape, which would be both trained on and held out."""
     files = [files[sample.sample_idx] for sample in samples]
     features = np.array([sample.feature.numpy() for sample in samples])
@@ -176,4 +214,4 @@ def _distinct(
     if copies := [file.path for file, keep in zip(files, kept, strict=True) if not keep]:
         message = "Passing over %d files with the points or the name of another, as %s."
         logger.warning(message, len(copies), min(copies))
-    return list(compress(files, kept)), features[kept]
+    return list(compress(files, kept)), list(compress(samples, kept))

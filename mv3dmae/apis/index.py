@@ -1,8 +1,8 @@
-"""Finding shapes by a shape or by a photo."""
+"""Finding shapes by a shape, a photo or words."""
 
 import logging
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ import torch
 from filelock import FileLock
 
 from mv3dmae.catalogue import DEFAULT_MODEL
+from mv3dmae.datasets.cleaning.units import Unit, check_unit
 from mv3dmae.datasets.reading import ReadOptions
 from mv3dmae.datasets.transforms.canonical import Pose
 from mv3dmae.datasets.transforms.loading import Source, Sources
@@ -20,24 +21,28 @@ from mv3dmae.engine import ModelBundle
 from mv3dmae.engine.bundle import stored_axes
 from mv3dmae.engine.checkpoint import Checkpoint, read_checkpoint
 from mv3dmae.errors import InputError
-from mv3dmae.evaluation.similarity import Ranker
+from mv3dmae.evaluation.ranker import Ranker, Ranking, cosines_with
 from mv3dmae.fileio.cache import stamp_of
 from mv3dmae.fileio.folders import require_shapes
 from mv3dmae.fileio.vector_store import Entry, VectorStore
-from mv3dmae.models import Embedder, PatchReadout
-from mv3dmae.models.precision import Precision
+from mv3dmae.models import Appearance, Embedder
+from mv3dmae.models.precision import Precision, uses_bfloat16
+from mv3dmae.models.siglip import TextTower
 from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import UpAxis
+from mv3dmae.structures.sections import Section, or_whole
 
 from .failures import collecting
 from .index_changes import Changes, departed, is_current, stamp_of_options
 from .inferencer import Inferencer, Model
 from .queries import Found, Match, is_photo, list_queries
+from .words import appearance_in, for_words, stored_appearance
 
 logger = logging.getLogger(__name__)
 
 TABLE, MODEL, LOCK = "shapes.sqlite", "encoder.pth", ".lock"
 SHAPES_PER_COMMIT = 8
+MAKE_ANEW = "Make a new index with the default model."
 
 
 class ShapeIndex:
@@ -58,6 +63,9 @@ class ShapeIndex:
             raise InputError(f"{self.path}: not an index. `mv3dmae index` makes one.")
         self.store = VectorStore(self.path / TABLE)
         self.model_name, self.pose = self.store.about["model"], self.store.about["pose"]
+        # Format 1 knew no sections, and its indexes keep their ranking.
+        self.sections = [Section(*fields) for fields in self.store.about.get("sections", [])]
+        self._words: Any = self.store.about.get("words")
 
     @classmethod
     def create(
@@ -67,6 +75,7 @@ class ShapeIndex:
         model: Model | None = None,
         pose: Pose | None = None,
         up: UpAxis | None = None,
+        units: Unit | None = None,
         precision: Precision = "auto",
     ) -> "ShapeIndex":
         """Make an empty index, or open the one at `path` if it has the `model` and `pose` given.
@@ -76,10 +85,12 @@ class ShapeIndex:
             model: A named model, any checkpoint or a frozen config.
             pose: What is known of the shapes' poses; by default nothing, which is `any`.
             up: The axis that points up in the files. Later files and queries follow those indexed.
+            units: The unit of length of files and queries that state none; by default `mm`.
             precision: `auto`, `bf16`, `fp32` or `int8`.
         """
         path = Path(path).expanduser()
-        is_new = _make_index(path, model, pose or "any", up)
+        check_unit(units)
+        is_new = _make_index(path, model, pose or "any", up, units)
         index = cls(path, precision=precision)
         if not is_new and (pose not in (None, index.pose) or (model and not index._made_by(model))):
             raise InputError(
@@ -90,7 +101,8 @@ class ShapeIndex:
 
     def _made_by(self, model: Model) -> bool:
         own = self._checkpoint
-        other = ModelBundle.open(model).as_embedder(self.pose, "mean").to_checkpoint()
+        encoder = _encoder_of(model, self.pose)
+        other = (encoder if self.sections else encoder.with_descriptors({})).to_checkpoint()
         recipes = [(c["config"]["model"], c["inputs"]["pipeline"]) for c in (own, other)]
         return recipes[0] == recipes[1] and all(
             torch.allclose(value, other["state_dict"][key], atol=1e-6)
@@ -111,8 +123,7 @@ class ShapeIndex:
         paths, axes, vectors = self.store.vectors()
         if not paths:
             raise InputError(f"{self.path}: the index holds no shapes.")
-        self._follow_axes(dict(zip(paths, axes, strict=True)))
-        return paths, axes, Ranker(vectors)
+        return paths, axes, Ranker(vectors, or_whole(self.sections, vectors), bool(self.sections))
 
     def _follow_axes(self, indexed: dict[Any, Any]) -> None:
         self.axes = stored_axes(self._checkpoint).most_common(indexed.items())
@@ -142,12 +153,12 @@ class ShapeIndex:
 
         Missing files of other folders, or behind a link that leads nowhere, stay, since their disk
         may be unplugged; but not those that have moved here, nor any with `prune`. `failures`, if
-        given, collects the errors of unusable files. A file is embedded again if `up`, `columns`
-        or `clean` is given and differs from how it was read.
+        given, collects the errors of unusable files. A file is embedded again if `up`, `units`,
+        `columns` or `clean` is given and differs from how it was read.
         """
         folder = Path(folder).expanduser().resolve()
         known = self.store.stamps()  # First, so that what another run adds cannot look departed.
-        options = stamp_of_options(reading)
+        options = stamp_of_options(reading, self._has_sizes)
         stamps = {path: stamp_of(path) + options for path in require_shapes(folder)}
         same = {
             path
@@ -171,11 +182,17 @@ class ShapeIndex:
         self.store.remove(gone)
         return Changes(len(embedded), len(same), len(gone))
 
-    def nearest(self, feature: np.ndarray, k: int = 5) -> list[Match]:
+    @property
+    def _has_sizes(self) -> bool:
+        return any(section.needs == "size" for section in self.sections)
+
+    def nearest(self, feature: np.ndarray, k: int = 5, *, by_size: bool = False) -> list[Match]:
         """Return the `k` best matches of a feature (F,) from this index's encoder."""
-        paths, axes, ranker = self._collection
-        ranked = zip(*ranker.top(feature, k), strict=True)
-        return [Match(Path(paths[place]), score, axes[place]) for place, score in ranked]
+        return self._matches(self._collection[2].top(feature, k, by_size=by_size))
+
+    def _matches(self, ranking: Ranking) -> list[Match]:
+        paths, axes, _ = self._collection
+        return [Match(Path(paths[i]), score, axes[i]) for i, score in zip(*ranking, strict=True)]
 
     def search(
         self,
@@ -183,50 +200,103 @@ class ShapeIndex:
         k: int = 5,
         *,
         up: UpAxis | None = None,
+        by_size: bool = False,
         failures: list[InputError] | None = None,
         **reading: Unpack[ReadOptions],
     ) -> list[Found]:
-        """Match shapes or photos: files, folders, arrays, tensors or trimesh objects."""
-        if k < 1:
-            raise InputError(f"k must be at least 1, not {k}.")
+        """Match shapes or photos: files, folders, arrays, tensors or trimesh objects.
+
+        With `by_size`, shapes of another true size than the query's rank lower.
+        """
+        _check_count(k)
+        if by_size and not self._has_sizes:
+            raise InputError(f"{self.path}: holds no sizes. {MAKE_ANEW}")
         asked, found = list(list_queries(queries)), {}
         shapes = {place: query for place, query in enumerate(asked) if not is_photo(query)}
         places = list(shapes)
-        _ = self._collection  # Opening it finds the usual up axes, which reading the queries needs.
+        paths, axes, _ = self._collection
+        self._follow_axes(dict(zip(paths, axes, strict=True)))
         for sample in self._embed(shapes.values(), up, failures, reading):
             place = places[sample.sample_idx]
-            matches = self.nearest(sample.feature.numpy(), k)
+            matches = self.nearest(sample.feature.numpy(), k, by_size=by_size)
             found[place] = Found(asked[place], sample.up, matches, sample.left_out)
         for place in sorted(set(range(len(asked))) - set(shapes)):
             with collecting(failures):
-                feature = self._photo_encoder.embed_photo(Path(str(asked[place])), as_shape=True)
-                found[place] = Found(asked[place], None, self.nearest(feature.numpy(), k))
+                found[place] = Found(asked[place], None, self._by_photo(Path(str(asked[place])), k))
         return [found[place] for place in sorted(found)]
 
+    def search_text(self, phrases: str | Sequence[str], k: int = 5) -> list[Found]:
+        """Match phrases in plain English, such as "a biplane"."""
+        _check_count(k)
+        if not self._words:
+            raise InputError(f"{self.path}: its model knows no words. {MAKE_ANEW}")
+        phrases = [phrases] if isinstance(phrases, str) else list(phrases)
+        vectors = self._text_tower.describe_shapes(phrases) if phrases else []
+        return [
+            Found(phrase, None, self._by_appearance(vector, k), is_text=True)
+            for phrase, vector in zip(phrases, vectors, strict=True)
+        ]
+
+    def _by_photo(self, path: Path, k: int) -> list[Match]:
+        if not self._words:
+            return self.nearest(self._view_encoder.embed_photo(path, as_shape=True).numpy(), k)
+        halves = uses_bfloat16(self.precision, torch.device("cpu"))
+        with torch.autocast("cpu", enabled=halves):
+            return self._by_appearance(self._image_tower.describe_photo(path), k)
+
+    def _by_appearance(self, vector: torch.Tensor, k: int) -> list[Match]:
+        (section,) = (s for s in self.sections if s.name == self._words["section"])
+        cosines = cosines_with(section.values(self._collection[2].vectors), vector.numpy())
+        scores, places = cosines.topk(min(k, len(cosines)))
+        return self._matches((places.tolist(), scores.tolist()))
+
     @cached_property
-    def _photo_encoder(self) -> Embedder:
+    def _text_tower(self) -> TextTower:
+        return TextTower(self._words["weights"])
+
+    @cached_property
+    def _image_tower(self) -> Appearance:
+        return stored_appearance(self._checkpoint, self._words["section"])
+
+    @cached_property
+    def _view_encoder(self) -> Embedder:
+        logger.warning("%s: its model matches photos poorly. %s", self.path, MAKE_ANEW)
         task = self.encoder.model
         assert isinstance(task, Embedder)
-        if isinstance(task.neck, PatchReadout):
-            logger.warning("Photos match better in an index made with --model dinov2-small.")
         return task
 
 
-def _make_index(path: Path, model: Model | None, pose: Pose, up: UpAxis | None) -> bool:
+def _check_count(k: int) -> None:
+    if k < 1:
+        raise InputError(f"k must be at least 1, not {k}.")
+
+
+def _encoder_of(model: Model, pose: Pose) -> ModelBundle:
+    return for_words(ModelBundle.open(model).as_embedder(pose, "mean")).with_size()
+
+
+def _make_index(
+    path: Path, model: Model | None, pose: Pose, up: UpAxis | None, units: Unit | None
+) -> bool:
     """Write an encoder and an empty table, and say whether no other run got there first."""
     contents = list(path.glob("[!.]*"))  # One look, since another run may be adding the table.
     if path / TABLE in contents:
         return False
     if path.is_file() or not all(map(_is_unfinished_index, contents)):
         raise InputError(f"{path} exists and is not an index; choose another name.")
-    encoder = ModelBundle.open(model or DEFAULT_MODEL).as_embedder(pose, "mean")
-    encoder = encoder.with_axes(encoder.axes.told(up, []))
+    encoder = _encoder_of(model or DEFAULT_MODEL, pose)
+    encoder = encoder.with_axes(encoder.axes.told(up, [])).with_unit(units)
+    task = encoder.task
+    assert isinstance(task, Embedder)
+    about: dict[str, Any] = {"model": encoder.name, "pose": pose, "sections": task.sections}
+    if name := appearance_in(encoder.descriptor_configs):
+        about["words"] = {"section": name, "weights": task.descriptors.by_name[name].pretrained}
     path.mkdir(parents=True, exist_ok=True)
     with FileLock(path / LOCK):
         if (path / TABLE).exists():
             return False
         replace(encoder, meta=encoder.meta | {"index": True}).save(path / MODEL)
-        VectorStore.create(path / TABLE, {"model": encoder.name, "pose": pose})
+        VectorStore.create(path / TABLE, about)
     return True
 
 

@@ -29,9 +29,14 @@ class Changes(NamedTuple):
     removed: int
 
 
-def stamp_of_options(reading: ReadOptions) -> str:
-    """Return what follows a file's stamp if it is read in any but the usual way."""
+def stamp_of_options(reading: ReadOptions, sized: bool) -> str:
+    """Return what follows a file's stamp if it is read in any but the usual way.
+
+    Its unit matters only if its feature is `sized`.
+    """
     columns, clean = column_names(reading.get("columns")), reading.get("clean", True)
+    if sized and (units := reading.get("units")):
+        return f"+{digest(columns, clean, units)}"
     return f"+{digest(columns, clean)}" if columns or not clean else ""
 
 

@@ -35,6 +35,8 @@ from .failures import collecting
 Model = str | Path | ModelBundle
 # Each input's name, what the model takes of it, and the sample that its result goes in.
 Batch = list[tuple[str, Prepared, ShapeSample]]
+# A larger mesh is not kept waiting for others.
+MAX_BATCHED_VERTICES = 200_000
 
 
 def list_models(pattern: str = "*", *, configs: bool = False) -> list[str]:
@@ -145,7 +147,8 @@ class Inferencer:
                 prepared = pipeline.prepare(source, up, trace=self.model.labels_points, **reading)
             if prepared is None:
                 continue
-            if batch and _size(prepared) != _size(batch[0][1]):  # Padding would change neighbours.
+            # Padding would change a cloud's neighbours.
+            if batch and len(_values(prepared)) != len(_values(batch[0][1])):
                 yield from self._predict_or_split(batch, failures)
                 batch = []
             path = path_of(source)
@@ -154,7 +157,7 @@ class Inferencer:
             about |= {"seed": 0, "is_scene": is_scene}
             batch.append((name_of(source), prepared, ShapeSample(metainfo=about, **known)))
             left_out.append((name_of(source), prepared.left_out))
-            if len(batch) >= batch_size or is_scene:
+            if len(batch) >= batch_size or is_scene or _is_large(prepared):
                 yield from self._predict_or_split(batch, failures)
                 batch = []
         if batch:
@@ -165,8 +168,7 @@ class Inferencer:
         self, shape: Source, *, up: UpAxis | None = None, **reading: Unpack[ReadOptions]
     ) -> np.ndarray:
         """Return the points (N, C) or the grid that the model, or its ONNX graph, takes."""
-        (values,) = self.bundle.pipeline.prepare(shape, up, **reading).inputs.values()
-        return values.float().numpy()
+        return _values(self.bundle.pipeline.prepare(shape, up, **reading)).float().numpy()
 
     def report(self, sample: ShapeSample, score_threshold: float = SCORE_THRESHOLD) -> Record:
         """Return a result as plain data, as `predict --json` prints it after the input's own."""
@@ -212,5 +214,11 @@ class Inferencer:
         return samples
 
 
-def _size(prepared: Prepared) -> list[int]:
-    return [len(values) for values in prepared.inputs.values()]
+def _values(prepared: Prepared) -> torch.Tensor:
+    """Return an input's points or grid."""
+    return next(iter(prepared.inputs.values()))
+
+
+def _is_large(prepared: Prepared) -> bool:
+    surface = prepared.inputs.get("surface")
+    return surface is not None and len(surface.vertices) > MAX_BATCHED_VERTICES

@@ -1,6 +1,7 @@
 """The queries of a search, and what each finds."""
 
 import logging
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
@@ -13,6 +14,8 @@ from mv3dmae.datasets.transforms.loading import Source, Sources, each_source, na
 from mv3dmae.errors import InputError
 from mv3dmae.fileio.folders import shapes_below
 from mv3dmae.fileio.photos import PHOTO_SIZE, PHOTO_SUFFIXES, find_photos, read_photo
+from mv3dmae.models import SurfaceRenderer
+from mv3dmae.structures import InputSpec
 from mv3dmae.structures.geometry import UpAxis
 from mv3dmae.structures.left_out import LeftOut
 from mv3dmae.structures.picture import Panel, Picture
@@ -33,32 +36,38 @@ class Match(NamedTuple):
 class Found(NamedTuple):
     """A query, the axis that it was read with as up (None for a photo), and its matches.
 
-    `left_out` counts the points that cleaning took from a shape.
+    `left_out` counts the points that cleaning took from a shape. With `is_text`, the query is a
+    phrase.
     """
 
     query: Any
     up: UpAxis | None
     matches: list[Match]
     left_out: LeftOut | None = None
+    is_text: bool = False
 
     def report(self) -> dict[str, object]:
         matches = [{"path": str(match.path), "score": match.score} for match in self.matches]
-        about = {"path": name_of(self.query), "up": self.up, "left_out": self.left_out or {}}
-        return {**about, "matches": matches}
+        query = {"text": self.query} if self.is_text else {"path": name_of(self.query)}
+        return {**query, "up": self.up, "left_out": self.left_out or {}, "matches": matches}
 
     def picture(self, **reading: Unpack[ReadOptions]) -> Picture:
         """Show the query beside its matches; a file that can no longer be read stays blank."""
         name = Path(name_of(self.query))
-        query = _cloud(self.query, self.up, reading) if self.up else read_photo(name, PHOTO_SIZE)
-        panels: dict[str, Panel] = {f"query\n{name.name[-22:]}": query}
+        panels: dict[str, Panel] = {}
+        if not self.is_text:
+            query = (
+                _drawn(self.query, self.up, reading) if self.up else read_photo(name, PHOTO_SIZE)
+            )
+            panels[f"query\n{name.name[-22:]}"] = query
         for rank, match in enumerate(self.matches[:MAX_DRAWN_MATCHES], 1):
             title = f"{rank}: {match.score:.2f}\n{match.path.name[-22:]}"
             is_alike = match.path.suffix == name.suffix  # Then it likely has the same columns.
             try:
-                panels[title] = _cloud(match.path, match.up, reading if is_alike else {})
+                panels[title] = _drawn(match.path, match.up, reading if is_alike else {})
             except InputError:
                 panels[title] = np.ones((2, 2, 3))
-        return Picture("", panels)
+        return Picture(textwrap.fill(self.query[:80], 16) if self.is_text else "", panels)
 
 
 def is_photo(query: Source) -> bool:
@@ -78,5 +87,9 @@ def list_queries(queries: Sources) -> Iterator[Source]:
             yield query
 
 
-def _cloud(source: Source, up: UpAxis, reading: ReadOptions) -> np.ndarray:
-    return InputPipeline().prepare(source, up, **reading).inputs["points"].numpy()
+def _drawn(source: Source, up: UpAxis, reading: ReadOptions) -> np.ndarray:
+    """Return a picture (H, W, 3) of a surface, or else a sparse cloud's points (N, 3)."""
+    inputs = InputPipeline(spec=InputSpec(surface=True)).prepare(source, up, **reading).inputs
+    if not inputs["surface"].is_dense:
+        return inputs["points"].numpy()
+    return SurfaceRenderer(cameras=[(35, 25)]).draw(inputs["surface"])[0].permute(1, 2, 0).numpy()

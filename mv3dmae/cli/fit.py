@@ -1,10 +1,11 @@
-"""Train a classifier on a folder with a sub-folder of shapes for each class."""
+"""Train a classifier on a folder with a sub-folder of shapes for each class, or from names."""
 
 import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mv3dmae.catalogue import DEFAULT_MODEL
+from mv3dmae.errors import InputError
 
 from .options import positive
 from .own_files import add_encoder_arguments, listing_failures, logs_to_stderr, note, read_options
@@ -16,7 +17,13 @@ DEFAULT_EPOCHS = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, help="CLASS/FILE, or CLASS/{train,test}/FILE")
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument(
+        "folder", nargs="?", type=Path, help="CLASS/FILE, or CLASS/{train,test}/FILE"
+    )
+    source.add_argument(
+        "--names", nargs="+", metavar="NAME", help="classes in words, with no files"
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="MODEL", help="file to write")
     add_encoder_arguments(parser, "upright")
     parser.add_argument("--finetune", action="store_true", help="then train the encoder too")
@@ -26,9 +33,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mv3dmae.apis import fit
+    from mv3dmae.apis import fit, fit_names
     from mv3dmae.fileio.axes import Axes
 
+    if args.names:
+        if args.finetune or args.epochs:
+            raise InputError("Fine-tuning needs a folder of examples, not --names.")
+        options = {"up": args.up, "pose": args.pose or "upright", "units": args.units}
+        fit_names(args.names, args.out, model=args.model or DEFAULT_MODEL, **options)
+        print(f"Saved {args.out}: {len(args.names)} classes, from their names alone.")
+        return
     with listing_failures() as failures:
         with logs_to_stderr():
             report = fit(
@@ -44,7 +58,16 @@ def run(args: argparse.Namespace) -> None:
             )
         note(f"Read the files as {Axes(report.up, report.gltf_up)}.")
         print(describe(report))
+        if len(report.sections) > 1:
+            print(describe_sections(report.sections))
         print(f"Saved {args.out}: {len(report.classes)} classes, from {report.trained_on} shapes.")
+
+
+def describe_sections(sections: dict[str, bool]) -> str:
+    text = f"Judging by {', '.join(name for name, used in sections.items() if used)}."
+    if unused := [name for name, used in sections.items() if not used]:
+        text += f" Cross-validation found no gain from {' or '.join(unused)}."
+    return text
 
 
 def describe(report: "FitReport") -> str:

@@ -19,7 +19,7 @@ def run(args: argparse.Namespace) -> None:
 
     require_shapes(args.folder, quiet=True)  # A mistyped folder leaves no empty index behind.
     options = {"model": args.model, "pose": args.pose, "up": args.up, "precision": args.precision}
-    index = ShapeIndex.create(args.out, **options)
+    index = ShapeIndex.create(args.out, units=args.units, **options)
     with listing_failures() as failures:
         changes = index.update(
             args.folder, up=args.up, prune=args.prune, failures=failures, **read_options(args)

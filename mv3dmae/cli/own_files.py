@@ -30,7 +30,8 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         "--units",
         type=str.lower,
         choices=("m", "cm", "mm", "in", "ft"),
-        help="the files' unit of length, which scene models need; default: the file's own, else m",
+        help="the files' unit of length; default: the file's own, else the model's: "
+        "at first mm for objects and m for scenes",
     )
     parser.add_argument(
         "--columns",

@@ -10,7 +10,8 @@ import torch
 
 from mv3dmae.errors import refusing_too_large
 from mv3dmae.fileio.axes import Axes
-from mv3dmae.fileio.points import is_measured
+from mv3dmae.fileio.points import Shape, is_measured
+from mv3dmae.fileio.text import METRES
 from mv3dmae.registry import TRANSFORMS
 from mv3dmae.structures import InputSpec, Prepared
 from mv3dmae.structures.geometry import UpAxis, to_z_up
@@ -20,6 +21,7 @@ from mv3dmae.structures.left_out import Cause, count_causes
 from .cleaning import clean_scene, clean_shape
 from .reading import ReadOptions, check_reading
 from .seeding import mix_seed, seeded
+from .surfaces import whole_surface
 from .transforms import Canonicalize, SamplePoints, Voxelize
 from .transforms.canonical import Pose, shuffle_by_place
 from .transforms.loading import Source, load_grid, load_shape, name_of
@@ -139,7 +141,7 @@ class InputPipeline:
         self, source: Source, up: UpAxis, trace: bool, reading: ReadOptions
     ) -> Prepared:
         load = partial(load_shape, source, extra=self.spec.extra, columns=reading.get("columns"))
-        shape = load(self.spec.mesh_points)
+        shape = load(self.spec.mesh_points, surface=self.spec.surface)
         if trace and shape.thinned:
             shape = load(None)
         causes = clean_shape(shape, up, name_of(source), clean=reading.get("clean", True))
@@ -148,6 +150,12 @@ class InputPipeline:
         results: Results = {"points": rows[kept, :3]}
         if self.spec.extra:
             results["normals"] = rows[kept, 3:]
+        if self.spec.surface and not trace:
+            results = self._run_seeded(results | {"frame": np.eye(3)}, up)
+            stands = all(step.pose != "any" for step in self.find(Canonicalize))
+            unit = self.metres_per_unit(shape, reading)
+            surface = whole_surface(shape, kept, results["frame"], unit, stands)
+            return Prepared(results["inputs"] | {"surface": surface}, up, left_out)
         if not trace:
             return Prepared(self._run_seeded(results, up)["inputs"], up, left_out)
         # As labels, the indices tell which points the transforms kept.
@@ -157,6 +165,12 @@ class InputPipeline:
             rows = load(None).rows  # Its vertices, in place of the samples.
             valid = is_measured(rows)
         return Prepared(results["inputs"], up, left_out, rows[:, :3], valid, seen)
+
+    def metres_per_unit(self, shape: Shape, reading: ReadOptions) -> float:
+        """Return an object's unit: the user's, else the file's, else the model's usual one."""
+        if units := reading.get("units"):
+            return METRES[units]
+        return shape.metres_per_unit or METRES[self.spec.file_unit]
 
     def _prepare_scene(self, source: Source, up: UpAxis, reading: ReadOptions) -> Prepared:
         """A scene model cuts and samples for itself, so it needs none of mmdet3d's transforms."""

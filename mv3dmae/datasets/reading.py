@@ -13,7 +13,7 @@ class ReadOptions(TypedDict, total=False):
     """Keyword arguments of everything that reads a user's inputs.
 
     Attributes:
-        units: Their unit of length: `m`, `cm`, `mm`, `in` or `ft`. Only scene models use it.
+        units: Their unit of length: `m`, `cm`, `mm`, `in` or `ft`. By default the file's own.
         columns: Names for the columns of a table, such as `["x", "y", "z", "_", "r", "g", "b"]`.
         clean: Leave out a scan's zero rows, strays and ground, and even its density. By default on.
     """

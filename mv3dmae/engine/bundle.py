@@ -1,7 +1,7 @@
 """A model with all that it takes to use it: its input pipeline, its classes and its axes."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -14,15 +14,16 @@ from torch.overrides import TorchFunctionMode
 
 from mv3dmae.catalogue import named_models, shipped_configs
 from mv3dmae.datasets import InputPipeline
+from mv3dmae.datasets.cleaning.units import Unit
 from mv3dmae.datasets.transforms.canonical import Pose
 from mv3dmae.datasets.transforms.mmdet3d_steps import names_a_point_transform
 from mv3dmae.errors import InputError, UnknownTypeError, first_line, suggest
 from mv3dmae.evaluation import LinearClassifier
 from mv3dmae.fileio.axes import Axes
-from mv3dmae.models import BaseTask, Classifier, Embedder
+from mv3dmae.models import BaseTask, Classifier, Embedder, Size
 from mv3dmae.models.pretrained import with_pretrained_settings
 from mv3dmae.models.tasks.encoder_task import EncoderTask
-from mv3dmae.registry import MODELS, TRANSFORMS
+from mv3dmae.registry import MODELS, TRANSFORMS, builds
 
 from .checkpoint import Checkpoint, find_checkpoint, read_checkpoint, to_plain, write_checkpoint
 from .config import evaluation_dataset, load_config
@@ -145,7 +146,7 @@ class ModelBundle:
     def to_checkpoint(self) -> Checkpoint:
         inputs = {"spec": asdict(self.pipeline.spec), "pipeline": self.pipeline.steps}
         return {
-            "state_dict": weights_to_cpu(self.task.state_dict()),
+            "state_dict": weights_to_cpu(self.task.stored_weights()),
             "config": self.config,
             "inputs": to_plain(inputs),
             "classes": to_plain(self.classes),
@@ -159,6 +160,14 @@ class ModelBundle:
 
     def with_axes(self, axes: Axes) -> Self:
         return replace(self, pipeline=replace(self.pipeline, axes=axes))
+
+    def with_unit(self, unit: Unit | None) -> Self:
+        """Take files that state no unit of length to be in this one."""
+        return self._with_spec(file_unit=unit) if unit else self
+
+    def _with_spec(self, **changes: Any) -> Self:
+        spec = replace(self.pipeline.spec, **changes)
+        return replace(self, pipeline=replace(self.pipeline, spec=spec))
 
     def detached(self) -> Self:
         """Share only the weights' memory, so that a device or a precision can be set apart."""
@@ -193,26 +202,68 @@ class ModelBundle:
             embedder.neck.load_state_dict(task.neck.state_dict())
         pipeline = self.pipeline.posed(pose) if pose else self.pipeline
         config = self._config_with(type="Embedder", neck=neck)
-        return replace(self, task=embedder.eval(), config=config, pipeline=pipeline)
+        bare = replace(self, task=embedder.eval(), config=config, pipeline=pipeline)
+        # Features are the same in any unit, unless `with_size` is asked for.
+        configs = {k: c for k, c in self.descriptor_configs.items() if not builds(c, Size, MODELS)}
+        return bare.with_descriptors(configs, self.task)
 
-    def with_head(self, head: LinearClassifier, classes: list[str]) -> Self:
-        """Share an embedder's parts with a classifier of its features."""
-        task = self.task
-        if not isinstance(task, Embedder):
-            raise InputError(f"{self.name}: a head goes on what `as_embedder` gives.")
-        linear = {"type": "ClassificationHead", "num_classes": len(classes)}
-        classifier = Classifier(
-            tokenizer=task.tokenizer, backbone=task.backbone, neck=task.neck, head=linear
-        )
+    @property
+    def descriptor_configs(self) -> dict[str, Any]:
+        return {k: c for k, c in (self.config["model"].get("descriptors") or {}).items() if c}
+
+    def with_descriptors(self, configs: dict[str, Any], source: BaseTask | None = None) -> Self:
+        """Give an embedder these descriptors, with the weights of its own or of `source`'s."""
+        embedder = Embedder(**self._shared_parts(), descriptors=configs)
+        source = source or self.task
+        for name, part in (
+            source.descriptors.by_name.items() if isinstance(source, Embedder) else ()
+        ):
+            if name in configs:
+                weights = part.state_dict(keep_vars=True)
+                embedder.descriptors.by_name[name].load_state_dict(weights, assign=True)
+        config = self._config_with(type="Embedder", descriptors=configs)
+        changed = replace(self, task=embedder.eval(), config=config)
+        return changed._with_spec(surface=embedder.input_spec.surface)
+
+    def with_size(self) -> Self:
+        """Add the `size` section, if the embedder reads surfaces at all."""
+        configs = self.descriptor_configs
+        return self.with_descriptors(configs | {"size": {"type": "Size"}}) if configs else self
+
+    def with_head(
+        self,
+        head: LinearClassifier,
+        classes: list[str],
+        flags: Sequence[Sequence[int]] | None = None,
+    ) -> Self:
+        """Share an embedder's parts with a classifier of its features.
+
+        With `flags`, `head` is several classifiers one below the other, as in `FallbackHead`.
+        """
+        linear: dict[str, Any] = {"type": "ClassificationHead", "num_classes": len(classes)}
+        if flags and len(flags) > 1:
+            linear |= {"type": "FallbackHead", "flags": flags}
+        parts = self._shared_parts()
+        assert isinstance(self.task, Embedder)
+        classifier = Classifier(**parts, descriptors=self.task.descriptors.by_name, head=linear)
         weights = {f"linear.{key}": torch.from_numpy(v) for key, v in head._asdict().items()}
         classifier.head.load_state_dict(weights)
         config = self._config_with(type="Classifier", head=linear)
         return replace(self, task=classifier.eval(), config=config, classes=classes)
 
+    def _shared_parts(self) -> dict[str, Any]:
+        task = self.task
+        if not isinstance(task, Embedder):
+            raise InputError(f"{self.name}: start from what `as_embedder` gives.")
+        return {"tokenizer": task.tokenizer, "backbone": task.backbone, "neck": task.neck}
+
     def _config_with(self, **changes: Any) -> dict[str, Any]:
         """Make the config of a model that no run wrote, from this one's encoder."""
         encoder = {part: self.config["model"][part] for part in ("tokenizer", "backbone", "neck")}
-        return {"model": encoder | changes, "custom_imports": self.config.get("custom_imports")}
+        model = encoder | {"descriptors": self.descriptor_configs} | changes
+        if not model["descriptors"]:
+            del model["descriptors"]
+        return {"model": model, "custom_imports": self.config.get("custom_imports")}
 
 
 def stored_axes(checkpoint: Checkpoint) -> Axes:

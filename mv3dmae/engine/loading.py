@@ -117,9 +117,9 @@ def start_from(
         print_log(f"The head is reset: that of {source} has other layers.", "current")
     _load_parts(model, checkpoint, shared, source)
     model.init_weights(skip_parts=shared)
+    epoch = checkpoint["meta"].get("epoch")
     print_log(
-        f"Took {', '.join(sorted(shared))} from {source} "
-        f"(epoch {checkpoint['meta'].get('epoch')}). "
+        f"Took {', '.join(sorted(shared))} from {source}{f' (epoch {epoch})' if epoch else ''}. "
         f"Not from there: {', '.join(sorted(own - shared)) or 'nothing'}.",
         "current",
     )

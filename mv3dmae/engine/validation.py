@@ -31,11 +31,13 @@ class Built(NamedTuple):
         source: A registry, or the one class or function that gets their keys.
         default: The type, if they name none.
         taken: Keys that mmengine takes out first.
+        by_name: The key holds a dictionary of such dictionaries.
     """
 
     source: Any = None
     default: str | None = None
     taken: tuple[str, ...] = ()
+    by_name: bool = False
 
 
 LOADER = Built(
@@ -64,6 +66,7 @@ SECTIONS = {
     "param_scheduler": Built(registry.PARAM_SCHEDULERS, taken=("convert_to_iter_based",)),
     "custom_hooks": HOOK,
     "custom_imports": Built(import_modules_from_strings),
+    "descriptors": Built(registry.MODELS, by_name=True),
     "timm_args": Built(),
     "init_cfg": Built(registry.WEIGHT_INITIALIZERS, taken=("override",)),
     "mp_cfg": Built(set_multi_processing),
@@ -141,6 +144,10 @@ def _check(node: Any, path: str, built: Built, scope: str) -> None:
         for i, item in enumerate(node):
             _check(item, f"{path}{i}.", built, scope)
     if not isinstance(node, Mapping) or built.source is None:
+        return
+    if built.by_name:
+        for name, item in node.items():
+            _check(item, f"{path}{name}.", Built(built.source), scope)
         return
     factory, taken = built.source, ["_scope_", *built.taken]
     scope = node.get("_scope_") or scope

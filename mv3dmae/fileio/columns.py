@@ -1,6 +1,7 @@
 """Finding coordinates, colours, normals and labels among a table's columns."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -92,11 +93,15 @@ def from_fields(fields: Mapping[str, np.ndarray], request: Request) -> Geometry:
     """Take what is asked for from columns (N,) with lower-case names."""
     if not fields.keys() >= set("xyz"):
         raise InputError(f"expected the fields x, y and z, found {', '.join(fields)[:200]}")
-    rows = np.empty((len(fields["x"]), 6 if request.extra else 3))
+    extra = None
+    if request.extra:
+        with request.reading_extra():
+            extra = extra_values(fields, request.extra)
+    rows = np.empty((len(fields["x"]), 3 if extra is None else 6))
     for index, axis in enumerate("xyz"):
         rows[:, index] = fields[axis]
-    if request.extra:
-        rows[:, 3:] = extra_values(fields, request.extra)
+    if extra is not None:
+        rows[:, 3:] = extra
     label = label_name(fields) if request.labels else None
     return Geometry(rows, labels=fields[label] if label else None)
 
@@ -113,10 +118,11 @@ def from_array(array: np.ndarray, request: Request) -> Geometry:
         check_width(request.columns, table.shape[1])
         return from_fields(dict(zip(request.columns, table.T, strict=True)), request)
     check_table_shape(table.shape)
-    if not request.extra:
-        return Geometry(table[:, :3])
-    first = _find_unnamed(table, request.extra)
-    return Geometry(table[:, [0, 1, 2, first, first + 1, first + 2]])
+    if request.extra:
+        with request.reading_extra():
+            first = _find_unnamed(table, request.extra)
+            return Geometry(table[:, [0, 1, 2, first, first + 1, first + 2]])
+    return Geometry(table[:, :3])
 
 
 def array_rows(
@@ -138,6 +144,15 @@ def in_model_units(rows: np.ndarray, extra: Extra | None) -> np.ndarray:
         return rows
     rows[:, 3:] /= colour_scale(values)
     return rows
+
+
+def split_colours(found: Geometry) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the coordinates (N, 3), and float32 colours (N, 3) if the other columns can be any."""
+    points, colours = found.rows[:, :3], np.nan_to_num(found.rows[:, 3:].astype(np.float32))
+    if colours.any():  # Scanners without a camera write zeros.
+        with suppress(InputError):
+            return points, colours / colour_scale(colours)
+    return points, None
 
 
 def colour_scale(colours: np.ndarray) -> int:

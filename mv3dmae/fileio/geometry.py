@@ -1,9 +1,12 @@
 """What a format's reader is asked for, and what it gives."""
 
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+
+from mv3dmae.errors import InputError
 
 Extra = Literal["colours", "normals"]
 
@@ -17,12 +20,18 @@ class Request:
         columns: Names for the columns of a table.
         labels: The column called `label`, if there is one.
         sample: A sample of a large scan will do.
+        optional: A reader may leave `extra` out, where it would otherwise raise.
     """
 
     extra: Extra | None = None
     columns: tuple[str, ...] = ()
     labels: bool = False
     sample: bool = False
+    optional: bool = False
+
+    def reading_extra(self) -> AbstractContextManager[None]:
+        """Return a context that, if `extra` is optional, passes over the lack of it."""
+        return suppress(InputError) if self.optional else nullcontext()
 
 
 @dataclass(frozen=True)

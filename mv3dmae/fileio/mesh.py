@@ -51,8 +51,7 @@ def sample_surface(mesh: Geometry, count: int, source: object) -> np.ndarray:
     These are the draws of `trimesh.sample.sample_surface`, in a tenth of its memory.
     """
     vertices = np.asarray(mesh.rows[:, :3], np.float64)
-    chunks = np.split(mesh.faces, range(FACES_AT_ONCE, len(mesh.faces), FACES_AT_ONCE))
-    areas = np.concatenate([_areas(vertices[chunk]) for chunk in chunks])
+    areas = face_areas(vertices, mesh.faces)
     broken = ~np.isfinite(areas)
     areas[broken] = 0
     cumulative = areas.cumsum()
@@ -67,6 +66,12 @@ def sample_surface(mesh: Geometry, count: int, source: object) -> np.ndarray:
     outside = weights.sum(axis=(1, 2)) > 1
     weights[outside] = 1 - weights[outside]
     return ((corners[:, 1:] - corners[:, :1]) * weights).sum(1) + corners[:, 0]
+
+
+def face_areas(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """Return the areas (F,) of triangles (F, 3) with corners among vertices (N, 3)."""
+    chunks = np.split(faces, range(FACES_AT_ONCE, len(faces), FACES_AT_ONCE))
+    return np.concatenate([_areas(vertices[chunk]) for chunk in chunks])
 
 
 def trimesh_rows(geometry: Any, count: int | None, extra: Extra | None = None) -> np.ndarray:
@@ -84,14 +89,17 @@ def trimesh_rows(geometry: Any, count: int | None, extra: Extra | None = None) -
         if visual.kind != "vertex":
             raise InputError(f"the model needs {extra} for each vertex")
         return np.c_[geometry.vertices, visual.vertex_colors[:, :3] / 255]
-    mesh = from_scene(geometry if isinstance(geometry, trimesh.Scene) else trimesh.Scene(geometry))
+    mesh = from_scene(geometry)
     return sample_surface(mesh, count, "The mesh") if count and len(mesh.faces) else mesh.rows
 
 
-def from_scene(scene: Any) -> Geometry:
-    """Assemble a `trimesh.Scene`."""
+def from_scene(scene: Any, *, coloured: bool = False) -> Geometry:
+    """Assemble a trimesh object; if `coloured`, with its colours where every part has some."""
     import trimesh
 
+    scene = scene if isinstance(scene, trimesh.Scene) else trimesh.Scene(scene)
+    colours = {name: _colours_of(part) for name, part in scene.geometry.items() if coloured}
+    coloured = coloured and all(values is not None for values in colours.values())
     parts = []
     for node in scene.graph.nodes_geometry:
         transform, name = scene.graph[node]
@@ -100,8 +108,17 @@ def from_scene(scene: Any) -> Geometry:
         if vertices.ndim != 2 or vertices.shape[1] != 3:
             raise InputError("the vertices are not 3D")
         faces = part.faces if isinstance(part, trimesh.Trimesh) else ()
-        parts.append((Geometry(vertices, np.reshape(faces, (-1, 3))), transform[None]))
-    return assemble(parts)
+        rows = np.c_[vertices, colours[name]] if coloured else vertices
+        parts.append((Geometry(rows, np.reshape(faces, (-1, 3))), transform[None]))
+    return assemble(parts, "colours" if coloured else None)
+
+
+def _colours_of(part: Any) -> np.ndarray | None:
+    if part.visual is None or not part.visual.defined:
+        return None
+    visual = part.visual.to_color() if part.visual.kind == "texture" else part.visual
+    colours = np.asarray(visual.vertex_colors)
+    return colours[:, :3] / 255 if colours.shape == (len(part.vertices), 4) else None
 
 
 def _areas(corners: np.ndarray) -> np.ndarray:

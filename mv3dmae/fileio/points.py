@@ -2,14 +2,15 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from mv3dmae.errors import InputError
 
-from .columns import column_names, from_array, in_model_units
+from .columns import column_names, from_array, in_model_units, split_colours
 from .formats.arrays import read_npy, read_npz
 from .formats.cad import CAD_KINDS, read_cad
 from .formats.e57 import read_e57
@@ -52,7 +53,9 @@ _READERS: dict[str, Reader] = {
     ".npy": read_npy,
     ".npz": read_npz,
     ".bin": read_bin,
-    VOXEL_SUFFIX: lambda path, request: from_array(read_surface(path), Request(request.extra)),
+    VOXEL_SUFFIX: lambda path, request: from_array(
+        read_surface(path), replace(request, columns=())
+    ),
 }
 MESH_SUFFIXES = frozenset(_MESH_READERS)
 SHAPE_SUFFIXES = frozenset(_READERS)
@@ -76,6 +79,8 @@ class Shape:
         metres_per_unit: The unit of `rows`, where the file or its format states one.
         thinned: The rows are a sample of a large scan's points.
         labels: The file's `label` column (N,), if it has one and it was asked for.
+        mesh, colours: If the whole surface was asked for, the mesh that `rows` were sampled from,
+            and any colours (N, 3) of its vertices or else of `rows`.
     """
 
     rows: np.ndarray
@@ -83,6 +88,8 @@ class Shape:
     metres_per_unit: float | None = None
     thinned: bool = False
     labels: np.ndarray | None = None
+    mesh: Geometry | None = None
+    colours: np.ndarray | None = None
 
 
 def read_points(
@@ -112,6 +119,7 @@ def read_shape(
     extra: Extra | None = None,
     columns: Sequence[str] | None = None,
     labels: bool = False,
+    surface: bool = False,
 ) -> Shape:
     """Read a point cloud, or sample one from the surface of a mesh or a voxel grid.
 
@@ -125,6 +133,7 @@ def read_shape(
         columns: Names for the columns of a text, BIN, NPY or NPZ table; `_` skips one. Other
             formats name their own.
         labels: Also read any column called `label`. This implies `mesh_points=None`.
+        surface: In place of `extra`, also give a mesh's faces, and colours if there are any.
 
     Raises:
         InputError: The file is missing, empty, too large, damaged, ambiguous or not 3D.
@@ -134,6 +143,8 @@ def read_shape(
     count = None if labels else mesh_points
     request = Request(extra, column_names(columns), labels, sample=count is not None)
     try:
+        if surface:
+            return with_surface(_read_with_any_colours(path, request), count, path)
         return _as_shape(_read(path, request), count, extra, path)
     except InputError as error:
         raise InputError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
@@ -176,7 +187,22 @@ def _read(path: Path, request: Request) -> Geometry:
     return _READERS[suffix](path, request)
 
 
-def _as_shape(found: Geometry, count: int | None, extra: Extra | None, path: Path) -> Shape:
+def _read_with_any_colours(path: Path, request: Request) -> Geometry:
+    # Whatever is wrong with its colours or textures, a file still has its form.
+    with suppress(Exception):
+        return _read(path, replace(request, extra="colours", optional=True))
+    return _read(path, request)
+
+
+def with_surface(found: Geometry, count: int | None, source: object) -> Shape:
+    """Make a `Shape` with its `mesh` and `colours`, of rows that may have colours."""
+    points, colours = split_colours(found)
+    found = replace(found, rows=points)
+    shape = _as_shape(found, count, None, source)
+    return replace(shape, mesh=found if shape.is_mesh else None, colours=colours)
+
+
+def _as_shape(found: Geometry, count: int | None, extra: Extra | None, path: object) -> Shape:
     if not len(found.rows):
         raise InputError("the file holds no points")
     is_mesh = len(found.faces) > 0

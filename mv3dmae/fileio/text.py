@@ -198,7 +198,7 @@ def _stated_unit(header: list[str]) -> float | None:
 
 def _read_named(table: _Table, names: list[str], request: Request) -> Geometry:
     wanted = [*"xyz", *extra_names(request.extra, names)]
-    if request.extra and len(wanted) == 3:
+    if request.extra and len(wanted) == 3 and not request.optional:
         raise lacks(request.extra, names)
     values = table.numbers([names.index(name) for name in wanted])
     fields = dict(zip(wanted, values.T, strict=True))

@@ -15,7 +15,7 @@ from mv3dmae.errors import InputError
 
 from .atomic import atomic_write
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SCHEMA = """
 CREATE TABLE about (content TEXT NOT NULL);
 CREATE TABLE shapes (

@@ -1,7 +1,8 @@
 """Registered models and their parts."""
 
 from .backbones import DETREncoder, TimmTransformer, VisionTransformer
-from .heads import ClassificationHead, DETRHead, PartHead, PointDecoder
+from .descriptors import Appearance, Colour, Descriptor, Outline, Size
+from .heads import ClassificationHead, DETRHead, FallbackHead, PartHead, PointDecoder
 from .interfaces import Backbone, Head, Neck, PointHead, Renderer, Tokenizer
 from .losses import ChamferLoss, CrossEntropyLoss, MaskedMSELoss, SetPredictionLoss
 from .necks import (
@@ -14,7 +15,7 @@ from .necks import (
     ViewReadout,
 )
 from .point_backbone import PointBackbone
-from .renderers import DepthRenderer, SplatRenderer
+from .renderers import DepthRenderer, SplatRenderer, SurfaceRenderer
 from .tasks import (
     BaseTask,
     Classifier,
@@ -30,18 +31,22 @@ from .tokenizers import MultiViewTokenizer, PointTokenizer, SetAbstraction, Voxe
 from .weights_2d import load_2d_weights
 
 __all__ = [
+    "Appearance",
     "BackProjection",
     "Backbone",
     "BaseTask",
     "ChamferLoss",
     "ClassificationHead",
     "Classifier",
+    "Colour",
     "CrossEntropyLoss",
     "DETREncoder",
     "DETRHead",
     "DepthRenderer",
+    "Descriptor",
     "Detector",
     "Embedder",
+    "FallbackHead",
     "Head",
     "MAEDecoder",
     "MaskedAutoencoder",
@@ -49,6 +54,7 @@ __all__ = [
     "MultiViewTokenizer",
     "MvSwin",
     "Neck",
+    "Outline",
     "PartHead",
     "PatchReadout",
     "PointAutoencoder",
@@ -62,7 +68,9 @@ __all__ = [
     "Segmentor",
     "SetAbstraction",
     "SetPredictionLoss",
+    "Size",
     "SplatRenderer",
+    "SurfaceRenderer",
     "TeacherLoss",
     "TimmTransformer",
     "Tokenizer",

@@ -32,6 +32,15 @@ def weights_file(source: str) -> Path:
     return path / WEIGHTS_FILE if path.is_dir() else path
 
 
+def model_file(source: str, name: str) -> Path:
+    """Return a file that has to come with the weights."""
+    if is_hub_name(source):
+        return _fetch(source, name)
+    if not (path := weights_file(source).with_name(name)).is_file():
+        raise InputError(f"{source}: has no {name}.")
+    return path
+
+
 def read_settings(source: str, name: str) -> dict[str, Any] | None:
     """Read a JSON file that comes with the weights, or return None if there is none to be had."""
     local = Path(source).expanduser()

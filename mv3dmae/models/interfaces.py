@@ -56,6 +56,7 @@ class Renderer(Part):
     Attributes:
         num_views, image_size: V, and the side of a view.
         coloured: Views have three channels, and every point counts, so clouds cannot be padded.
+        draws_surfaces: `forward` also takes the shapes' `Surface`s, where there are any.
         rings: Lengths of the runs of views that differ only by turns about the up axis.
         group_sizes: Lengths of the runs of views in one style.
     """
@@ -63,6 +64,7 @@ class Renderer(Part):
     num_views: int
     image_size: int
     coloured: bool = False
+    draws_surfaces: bool = False
     rings: Sequence[int] | None = None
     group_sizes: Sequence[int] | None = None
 

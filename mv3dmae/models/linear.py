@@ -38,9 +38,11 @@ class Linear(nn.Linear):
 
     Attributes:
         int8: Multiply in 8-bit integers during inference.
+        quantizes: False for a layer that must stay in floating point even then.
     """
 
     int8 = False
+    quantizes = True
 
     def forward(self, x: Tensor, gelu: bool = False) -> Tensor:
         if runs_lanes(x):
@@ -72,7 +74,7 @@ class Linear(nn.Linear):
         native = dtype == torch.float32 or (dtype == torch.bfloat16 and cpu_has_bfloat16())
         if not (HAS_ONEDNN and native and x.numel() and self.weight.dtype == torch.float32):
             return None
-        if self.int8 and self.bias is not None:
+        if self.int8 and self.quantizes and self.bias is not None:
             return self._prepared("int8", Int8Linear)(x, dtype, gelu=gelu)
         weight, bias = self.weight, self.bias
         if dtype == torch.bfloat16:

@@ -97,7 +97,12 @@ def load_2d_weights(
 
 def read_timm_weights(source: str) -> State:
     """Read a 2D checkpoint under timm's parameter names."""
-    weights = _renamed(_read_file(weights_file(source)), TO_TIMM)
+    return to_timm_names(_read_file(weights_file(source)))
+
+
+def to_timm_names(weights: State) -> State:
+    """Give weights in transformers' form timm's names and shapes, in float32."""
+    weights = _renamed(weights, TO_TIMM)
     for key in [key for key in weights if ".attn.query." in key]:
         trio = [key.replace("query", role) for role in ("query", "key", "value")]
         if all(name in weights for name in trio):

@@ -27,6 +27,7 @@ class ShapeSample(BaseDataElement):
 
     Embedding:
         feature: (F,).
+        size: The sides (3,) of its box in millimetres, for a model that reads surfaces.
 
     Reconstruction:
         points, pred_points: (N, 3) and (M, 3), y up.

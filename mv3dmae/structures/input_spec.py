@@ -1,10 +1,9 @@
 """What a model takes, and one input made ready for it."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from torch import Tensor
 
 from .geometry import UpAxis
 from .left_out import LeftOut
@@ -23,6 +22,8 @@ class InputSpec:
         num_points: The points of a shape in training; None if unknown or not limited.
         grid_size: The side of a voxel grid.
         mesh_points: Points sampled from a mesh's surface; None takes its vertices.
+        surface: It also reads a shape's whole `Surface`, where the input is a user's own.
+        file_unit: The unit of length of shapes for which neither file nor user states one.
     """
 
     kind: Literal["points", "voxels", "scene"] = "points"
@@ -31,6 +32,8 @@ class InputSpec:
     num_points: int | None = None
     grid_size: int | None = None
     mesh_points: int | None = MESH_POINTS
+    surface: bool = False
+    file_unit: str = "mm"
 
     @classmethod
     def of_scenes(cls, channels: int) -> "InputSpec":
@@ -48,7 +51,7 @@ class Prepared(NamedTuple):
     """One input, ready for a model, and what it takes to carry a prediction back to it.
 
     Attributes:
-        inputs: The model's `points` or `voxels`.
+        inputs: The model's `points` or `voxels`, and then any `surface`.
         up: The axis that was taken to point up.
         left_out: How many of its points cleaning left out, by cause.
         points: The input's own points or vertices (N, 3), if every one is to get a label.
@@ -57,7 +60,7 @@ class Prepared(NamedTuple):
         origin, metres_per_unit: A scene's `inputs` are its `points` less `origin` (3,), in metres.
     """
 
-    inputs: dict[str, Tensor]
+    inputs: dict[str, Any]
     up: UpAxis
     left_out: LeftOut
     points: np.ndarray | None = None

@@ -9,9 +9,10 @@ import numpy as np
 from torch import Tensor
 
 from mv3dmae.errors import InputError
-from mv3dmae.fileio.columns import Extra, array_rows, in_model_units
-from mv3dmae.fileio.mesh import trimesh_rows
-from mv3dmae.fileio.points import Shape, read_shape
+from mv3dmae.fileio.columns import Extra, array_rows, column_names, from_array, in_model_units
+from mv3dmae.fileio.geometry import Geometry, Request
+from mv3dmae.fileio.mesh import from_scene, trimesh_rows
+from mv3dmae.fileio.points import Shape, read_shape, with_surface
 from mv3dmae.fileio.voxels import VOXEL_SUFFIX, read_voxels
 
 if TYPE_CHECKING:
@@ -42,10 +43,13 @@ def load_shape(
     mesh_points: int | None,
     extra: Extra | None = None,
     columns: Sequence[str] | None = None,
+    surface: bool = False,
 ) -> Shape:
     """Read any source as `read_shape` reads a file. A grid's surface counts as a mesh."""
     if path := path_of(source):
-        shape = read_shape(path, mesh_points=mesh_points, extra=extra, columns=columns)
+        shape = read_shape(
+            path, mesh_points=mesh_points, extra=extra, columns=columns, surface=surface
+        )
         return replace(shape, is_mesh=True) if path.suffix.lower() == VOXEL_SUFFIX else shape
     try:
         if _is_array(source):
@@ -54,6 +58,8 @@ def load_shape(
             rows, is_mesh = trimesh_rows(source, mesh_points, extra), _has_faces(source)
         if not len(rows):
             raise InputError("holds no points")
+        if surface:
+            return with_surface(_with_any_colours(source, columns), mesh_points, name_of(source))
         return Shape(in_model_units(rows.astype(np.float64, order="C"), extra), is_mesh)
     except InputError as error:
         raise InputError(f"{name_of(source)}: {error}.") from None
@@ -71,6 +77,13 @@ def load_grid(source: Source, side: int) -> np.ndarray:
             f"side {side}."
         )
     return grid > 0
+
+
+def _with_any_colours(source: Source, columns: Sequence[str] | None) -> Geometry:
+    if _is_array(source):
+        request = Request("colours", column_names(columns), optional=True)
+        return from_array(_as_array(source), request)
+    return from_scene(source, coloured=True)
 
 
 def _has_faces(geometry: Any) -> bool:

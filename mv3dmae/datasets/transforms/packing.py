@@ -1,7 +1,7 @@
 """The two ends of every pipeline.
 
 A pipeline's `results` hold `points` (N, 3), perhaps with `normals` (N, 3) and `point_labels` (N,),
-or else `voxels` (S, S, S).
+or else `voxels` (S, S, S). A `frame` (3, 3) records how the points have been turned.
 """
 
 from collections.abc import Callable, Iterable
@@ -16,6 +16,7 @@ from mv3dmae.structures.geometry import TO_Y_UP, normalize
 
 Results = dict[str, Any]
 PER_POINT_KEYS = ("points", "normals", "point_labels")
+TURNED_KEYS = ("points", "normals", "frame")
 Transform = Callable[[Results], Results]
 
 
@@ -33,8 +34,8 @@ def to_model_frame(results: Results, up_axis: str) -> Results:
 
 
 def rotate(results: Results, matrix: np.ndarray) -> Results:
-    """Multiply the points, and any normals, by a rotation (3, 3)."""
-    return results | {key: results[key] @ matrix for key in ("points", "normals") if key in results}
+    """Multiply the points, any normals and any `frame` by a rotation (3, 3)."""
+    return results | {key: results[key] @ matrix for key in TURNED_KEYS if key in results}
 
 
 def run_pipeline(results: Results, steps: Iterable[Transform]) -> Results:

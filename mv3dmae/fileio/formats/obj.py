@@ -44,7 +44,8 @@ def read_obj(path: Path, request: Request) -> Geometry:
     elif request.extra and (painted := b"".join(_POLYPAINT.findall(data))):
         rows = np.c_[rows, _polypaint(painted, len(rows))]
     elif request.extra:
-        rows = np.c_[rows, _colours(file, table, path)]
+        with request.reading_extra():
+            rows = np.c_[rows, _colours(file, table, path)]
     return Geometry(rows, faces)
 
 
@@ -123,7 +124,8 @@ def _colours(file: _Statements, vertices: Ragged, path: Path) -> np.ndarray:
 
 
 def _material_colours(file: _Statements, path: Path, count: int) -> np.ndarray:
-    materials = _materials(file, path)
+    if not (materials := _materials(file, path)):
+        raise lacks("colours")
     names = np.array([b"", *(name.strip() for name in file.rows[b"usemtl"])])
     used = names[file.seen(b"usemtl", np.arange(len(file.rows[b"f"])))]
     uv = parse_rows(file.rows[b"vt"]).columns(0, 2, "texture coordinate")

@@ -44,6 +44,6 @@ def read_off(path: Path, request: Request) -> Geometry:
         colours = faces.columns(sizes + 1, 3, "face").repeat(sizes, axis=0)
         colours /= colour_scale(colours)
         rows = np.c_[rows, vertex_colours(polygons.values, colours, len(rows))]
-    elif request.extra:
+    elif request.extra and not request.optional:
         raise lacks(request.extra)
     return Geometry(rows, triangles)

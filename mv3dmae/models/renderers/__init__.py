@@ -2,5 +2,6 @@
 
 from .depth_renderer import DepthRenderer
 from .splat_renderer import SplatRenderer
+from .surface_renderer import SurfaceRenderer
 
-__all__ = ["DepthRenderer", "SplatRenderer"]
+__all__ = ["DepthRenderer", "SplatRenderer", "SurfaceRenderer"]

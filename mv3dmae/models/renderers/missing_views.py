@@ -21,7 +21,8 @@ def render_inputs(renderer: Renderer, inputs: Inputs) -> Tensor:
             f"{type(renderer).__name__} needs clouds of one length. Add Canonicalize or "
             "SamplePoints to the pipeline."
         )
-    views = renderer(inputs["points"])
+    surfaces = [inputs.get("surface")] if renderer.draws_surfaces else []
+    views = renderer(inputs["points"], *surfaces)
     if "missing_views" not in inputs:
         return views
     views = views.clone()

@@ -88,6 +88,10 @@ class BaseTask(BaseModel):
     def load_pretrained(self, source: str, skip_parts: Collection[str]) -> None:
         load_2d_weights(self, source, skip_parts=skip_parts)
 
+    def stored_weights(self) -> dict[str, Tensor]:
+        """Return the weights as a model's file holds them."""
+        return self.state_dict()
+
     def autocast(self) -> torch.autocast:
         """Return the context in which the networks run."""
         device = self.data_preprocessor.device

@@ -19,7 +19,7 @@ class Classifier(Embedder):
 
     Args:
         head: Config of the head.
-        **embedder: As for `EncoderTask`.
+        **embedder: As for `Embedder`.
     """
 
     new_layers = ("neck", "head")
@@ -27,7 +27,7 @@ class Classifier(Embedder):
 
     def __init__(self, *, head: PartConfig, **embedder: Any) -> None:
         super().__init__(**embedder)
-        self.head = build_part(head, Head, in_dims=self.neck.out_dims)
+        self.head = build_part(head, Head, in_dims=self.sections[-1].end)
 
     def tensor(self, inputs: Inputs) -> Tensor:
         """Return float32 logits (B, C)."""

@@ -1,40 +1,71 @@
 """A shape to a feature vector."""
 
+import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from mv3dmae.errors import InputError
 from mv3dmae.fileio.photos import read_photo
 from mv3dmae.registry import MODELS
-from mv3dmae.structures import ShapeSample
+from mv3dmae.structures import Prepared, ShapeSample
 
+from ..descriptors import Descriptors
 from ..images import as_view
-from ..interfaces import Inputs
+from ..interfaces import Inputs, PartConfig
+from ..state import State, part_of
 from ..tokenizers import MultiViewTokenizer
 from .base import Record
 from .encoder_task import EncoderTask
 
+logger = logging.getLogger(__name__)
+
 
 @MODELS.register_module()
 class Embedder(EncoderTask):
-    """An encoder whose neck gives one vector for each shape."""
+    """An encoder whose neck gives one vector for each shape.
+
+    Args:
+        descriptors: Configs by name of `Descriptor`s, whose sections follow the neck's feature.
+        **encoder: As for `EncoderTask`.
+
+    Attributes:
+        sections: The parts of the feature.
+    """
 
     result_fields: ClassVar[tuple[str, ...]] = ("feature",)
+
+    def __init__(
+        self, *, descriptors: Mapping[str, PartConfig | None] | None = None, **encoder: Any
+    ) -> None:
+        super().__init__(**encoder)
+        self.descriptors = Descriptors(descriptors or {}, self.neck.out_dims)
+        self.sections = self.descriptors.sections
+        if self.descriptors.by_name:
+            self.input_spec = replace(self.input_spec, surface=True)
+
+    def stored_weights(self) -> State:
+        """Fetch what the descriptors have not needed yet. Theirs are exact in half precision."""
+        for descriptor in self.descriptors.by_name.values():
+            descriptor.load()
+        weights = self.state_dict()
+        return {k: v.half() if part_of(k) == "descriptors" else v for k, v in weights.items()}
 
     def embed(self, inputs: Inputs) -> Tensor:
         """Return float32 features (B, F) of the unmasked shapes."""
         with self.autocast():
             tokens = replace(self.tokenizer(inputs), class_only=self.neck.class_only)
             features = self.neck(self.backbone(tokens), tokens).float()
-        if features.ndim != 2:
-            raise InputError(
-                "This task needs one feature a shape, as from TransitionUp(average=True)."
-            )
-        return features
+            if features.ndim != 2:
+                raise InputError(
+                    "This task needs one feature a shape, as from TransitionUp(average=True)."
+                )
+            return self.descriptors(features, inputs)
 
     def embed_views(self, inputs: Inputs) -> Tensor:
         """Return each view's float32 class token (B, V, D)."""
@@ -56,7 +87,8 @@ class Embedder(EncoderTask):
             tokens = tokenizer.tokenize_views(views.to(self.data_preprocessor.device))
             encoded = self.backbone(tokens)
             feature = self.neck(encoded, tokens)[0] if as_shape else encoded[0, 0, 0]
-        return feature.float().cpu()
+        unknown = self.sections[-1].end - len(feature) if as_shape else 0
+        return F.pad(feature.float().cpu(), (0, unknown))
 
     def tensor(self, inputs: Inputs) -> Tensor:
         return self.embed(inputs)
@@ -65,6 +97,14 @@ class Embedder(EncoderTask):
         for sample, feature in zip(samples, self.embed(inputs).cpu(), strict=True):
             sample.feature = feature
         return samples
+
+    def restore(self, sample: ShapeSample, prepared: Prepared, classes: Sequence[str]) -> None:
+        super().restore(sample, prepared, classes)
+        if surface := prepared.inputs.get("surface"):
+            sample.size = surface.size
+            for descriptor in self.descriptors.by_name.values():
+                if doubt := descriptor.doubt(surface):
+                    logger.warning("%s: %s", sample.path or f"Input {sample.sample_idx}", doubt)
 
     def summarize(self, report: Record) -> str:
         return f"a feature of length {len(report['feature'])}; `mv3dmae fit` adds classes"

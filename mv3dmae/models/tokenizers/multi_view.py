@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from mv3dmae.errors import InputError
 from mv3dmae.registry import MODELS, Count
-from mv3dmae.structures import Tokens
+from mv3dmae.structures import InputSpec, Tokens
 
 from ..images import IMAGENET_MEAN, IMAGENET_STD, patchify, sincos_positions
 from ..interfaces import InitConfig, Inputs, PartConfig, Renderer, Tokenizer, build_part
@@ -51,6 +51,7 @@ class MultiViewTokenizer(Tokenizer):
             raise InputError(
                 f"image_size {self.image_size} is not a multiple of patch_size {patch_size}."
             )
+        self.input_spec = InputSpec(surface=self.renderer.draws_surfaces)
         self.neck_sizes = {
             "num_views": self.num_views,
             "rings": self.renderer.rings,
