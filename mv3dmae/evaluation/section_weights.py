@@ -1,6 +1,7 @@
 """How much each section of a feature should count, by leaving one training shape out at a time."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 import torch
@@ -36,17 +37,21 @@ def choose_weights(
         return weights
     grams = torch.stack([values[rows] @ values[rows].T for values in coordinates])
     errors = _left_out_errors(grams, weights, labels[rows])
-    for index in np.flatnonzero(present[1:]) + 1:
-        for factor in FACTORS:
+    while True:  # The best change first, so that chance in one section cannot pre-empt another.
+        changes = []
+        for index, factor in product(np.flatnonzero(present[1:]) + 1, FACTORS):
             changed = weights.copy()
             changed[index] = factor * sections[index].weight
             if changed[index] == weights[index]:
                 continue
-            gains = errors - (after := _left_out_errors(grams, changed, labels[rows]))
+            gains = errors - _left_out_errors(grams, changed, labels[rows])
             noise = gains.std() / len(gains) ** 0.5
             if gains.mean() > max(LEAST_GAIN, EVIDENCE[sections[index].needs] * noise):
-                weights, errors = changed, after
-    return weights
+                changes.append((gains, changed))
+        if not changes:
+            return weights
+        gains, weights = max(changes, key=lambda change: change[0].mean())
+        errors -= gains
 
 
 def _sample(labels: np.ndarray) -> np.ndarray:
