@@ -14,8 +14,8 @@ from torch import Tensor, nn
 
 from mv3dmae.datasets import Canonicalize
 from mv3dmae.fileio import read_points
-from mv3dmae.models.descriptors.orientation import TURNS, WEIGHTS, describe_turns
-from mv3dmae.structures.geometry import TO_Y_UP
+from mv3dmae.models.descriptors.orientation import WEIGHTS, describe_turns
+from mv3dmae.structures.geometry import AXIS_TURNS, TO_Y_UP
 
 MODELNET_PER_CLASS = 30
 HIDDEN, DROPOUT, STEPS, BATCH = 64, 0.15, 2500, 64
@@ -27,10 +27,10 @@ def example(points: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray, np.n
     """Describe y-up points after a random turn; mark the turns (24,) that stand, and that face."""
     turn = Rotation.random(rng=seed).as_matrix()
     posed = Canonicalize(pose="any", square_up=True)({"points": points @ turn, "frame": turn})
-    whole = posed["frame"] @ TURNS
+    whole = posed["frame"] @ AXIS_TURNS
     stands = np.isclose(whole[:, 1, 1], whole[:, 1, 1].max())
     front = np.where(stands, whole[:, 2, 2], -2).argmax()
-    return describe_turns(posed["points"]), stands, np.arange(len(TURNS)) == front
+    return describe_turns(posed["points"]), stands, np.arange(len(AXIS_TURNS)) == front
 
 
 def train(described: Tensor, stands: Tensor, faces: Tensor, knows_front: Tensor) -> nn.Sequential:

@@ -118,7 +118,7 @@ def check_search(args: argparse.Namespace, form: str) -> None:
 
 
 def check_compressed(args: argparse.Namespace) -> None:
-    """Hide the meshes among random features of the same covariance, with and without compression."""
+    """Hide the meshes among random features of their covariance, compressed and not."""
     index, classes, vectors = indexed(args, "upright")
     rng = np.random.default_rng(0)
     noisy = vectors[rng.integers(len(vectors), size=MAX_EXACT)]

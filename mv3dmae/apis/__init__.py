@@ -7,6 +7,8 @@ from .export import export_onnx
 from .fitting import FitReport, fit
 from .index import ShapeIndex
 from .inferencer import Inferencer, get_model, list_models
+from .point_encoders import point_encoder
+from .point_fitting import PointFitReport, fit_points
 from .queries import Match
 from .views import render_views
 from .words import fit_names
@@ -16,12 +18,15 @@ __all__ = [
     "Inferencer",
     "Match",
     "ModelBundle",
+    "PointFitReport",
     "ShapeIndex",
     "embed",
     "export_onnx",
     "fit",
     "fit_names",
+    "fit_points",
     "get_model",
     "list_models",
+    "point_encoder",
     "render_views",
 ]

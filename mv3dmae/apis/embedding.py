@@ -2,14 +2,14 @@
 
 import zipfile
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
 from mv3dmae.catalogue import DEFAULT_MODEL
 from mv3dmae.datasets.reading import ReadOptions
 from mv3dmae.datasets.transforms.canonical import Pose
-from mv3dmae.datasets.transforms.loading import Sources
+from mv3dmae.datasets.transforms.loading import Sources, has_colours
 from mv3dmae.engine import ModelBundle
 from mv3dmae.errors import InputError, check_suffix
 from mv3dmae.fileio.atomic import atomic_write
@@ -18,6 +18,7 @@ from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import UpAxis
 
 from .inferencer import Inferencer, Model, list_inputs
+from .point_encoders import point_encoder
 
 
 def embed(
@@ -25,6 +26,7 @@ def embed(
     out: str | Path,
     *,
     model: Model = DEFAULT_MODEL,
+    task: Literal["classes", "parts", "rooms"] = "classes",
     pose: Pose | None = None,
     up: UpAxis | None = None,
     precision: Precision = "auto",
@@ -32,6 +34,9 @@ def embed(
     **reading: Unpack[ReadOptions],
 ) -> list[ShapeSample]:
     """Write the arrays `paths` and `features` to an NPZ file, which may replace only such a file.
+
+    For `parts` and `rooms`, `features` has a float16 row for each point or vertex, file after file,
+    and `counts` gives each file's number of rows.
 
     Returns:
         Each usable input's `path`, `up`, `left_out` and `feature`.
@@ -42,15 +47,26 @@ def embed(
     out.parent.mkdir(parents=True, exist_ok=True)
     target = out.resolve()
     sources = [s for s in list_inputs(inputs) if not isinstance(s, Path) or s.resolve() != target]
-    encoder = Inferencer(ModelBundle.open(model).as_embedder(pose), precision=precision)
+    if task == "classes":
+        bundle = ModelBundle.open(model).as_embedder(pose)
+    else:
+        colours = task == "rooms" and all(has_colours(s, reading.get("columns")) for s in sources)
+        bundle = point_encoder(task, model, pose=pose or "any", colours=colours)
+    encoder = Inferencer(bundle, precision=precision)
     samples = [
         ShapeSample(metainfo=sample.metainfo, feature=sample.feature.clone())  # Without its points.
         for sample in encoder.stream(sources, up=up, failures=failures, **reading)
     ]
     if samples:
-        features = np.array([sample.feature.numpy() for sample in samples])
+        features = [sample.feature.numpy() for sample in samples]
+        arrays: dict[str, Any] = {"paths": [str(sample.path) for sample in samples]}
+        if task == "classes":
+            arrays["features"] = np.array(features)
+        else:
+            arrays["features"] = np.concatenate(features, dtype=np.float16)
+            arrays["counts"] = [len(rows) for rows in features]
         with atomic_write(out) as file:
-            np.savez(file, paths=[str(sample.path) for sample in samples], features=features)
+            np.savez(file, **arrays)
     return samples
 
 
@@ -58,4 +74,4 @@ def _holds_features(path: Path) -> bool:
     if not zipfile.is_zipfile(path):
         return not path.stat().st_size
     with zipfile.ZipFile(path) as archive:
-        return set(archive.namelist()) == {"paths.npy", "features.npy"}
+        return set(archive.namelist()) - {"counts.npy"} == {"paths.npy", "features.npy"}

@@ -48,7 +48,7 @@ def export_onnx(model: Model, out: str | Path) -> float:
         name, kind = inferencer.bundle.name, type(task).__name__
         raise InputError(f"{name} is a {kind}; only classifiers and embedders can be exported.")
     renderer = task.view_renderer()
-    if inferencer.bundle.meta.get("from_names") or (renderer and renderer.draws_surfaces):
+    if inferencer.bundle.meta.get("from_names") or (renderer and renderer.input_spec.surface):
         raise InputError(
             f"{inferencer.bundle.name} judges by pictures of the surface, which a graph cannot "
             "draw. It needs this package: use `mv3dmae predict` or `Inferencer`."

@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -64,6 +64,25 @@ class FitReport:
         """In percent; None if there were too few shapes to hold any out."""
         total = self.confusion.sum()
         return float(100 * self.confusion.trace() / total) if total else None
+
+    @property
+    def mean_class_accuracy(self) -> float | None:
+        """In percent, over the classes that had shapes held out."""
+        counts = self.confusion.sum(1)
+        shares = self.confusion.diagonal()[counts > 0] / counts[counts > 0]
+        return float(100 * shares.mean()) if len(shares) else None
+
+    def record(self) -> dict[str, Any]:
+        """Return it as `fit --json` prints it."""
+        return {
+            "accuracy": self.accuracy,
+            "mean_class_accuracy": self.mean_class_accuracy,
+            "confusion": self.confusion.tolist(),
+            "classes": self.classes,
+            "method": self.method,
+            "sections": self.sections,
+            "up": self.up,
+        }
 
 
 def fit(

@@ -1,6 +1,6 @@
 """One way to predict, for every task."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
@@ -17,9 +17,11 @@ from mv3dmae.datasets.transforms.loading import Source, Sources, each_source, na
 from mv3dmae.engine import ModelBundle
 from mv3dmae.engine.environment import current_device
 from mv3dmae.errors import InputError, OutOfMemoryError, check_choice, refusing_too_large
+from mv3dmae.fileio.annotated import write_annotated
+from mv3dmae.fileio.columns import column_names
 from mv3dmae.fileio.folders import find_shapes
 from mv3dmae.fileio.outputs import check_replaceable
-from mv3dmae.models import BaseTask
+from mv3dmae.models import BaseTask, PointLabeller
 from mv3dmae.models.precision import Precision
 from mv3dmae.models.tasks.base import Record
 from mv3dmae.structures import Prepared, ShapeSample
@@ -27,7 +29,7 @@ from mv3dmae.structures.geometry import UpAxis
 from mv3dmae.structures.left_out import LeftOut, log_left_out
 from mv3dmae.structures.picture import SCORE_THRESHOLD
 from mv3dmae.visualization import draw_rows, save_picture
-from mv3dmae.visualization.scenes import write_layer
+from mv3dmae.visualization.scenes import PALETTE, write_layer
 
 from .failures import collecting
 
@@ -176,16 +178,28 @@ class Inferencer:
         return self.model.report(record, self.bundle.label_names, score_threshold)
 
     def write(
-        self, sample: ShapeSample, stem: Path, score_threshold: float = SCORE_THRESHOLD
+        self,
+        sample: ShapeSample,
+        stem: Path,
+        score_threshold: float = SCORE_THRESHOLD,
+        *,
+        columns: Sequence[str] | None = None,
     ) -> None:
         """Write a result as `STEM.png` and `STEM.ply`, and for boxes `STEM_boxes.ply`.
+
+        A fitted segmenter's is a copy of the input file, whose `columns` may be named.
 
         Raises:
             InputError: One of them exists and is no earlier result; then none is written.
         """
         check_replaceable(picture_file := Path(f"{stem}.png"))
         with refusing_too_large(stem):
-            write_layer(self.model.layer(sample, score_threshold), stem)
+            if isinstance(self.model, PointLabeller) and sample.path:
+                result = sample.pred_pts_seg
+                added = result.pts_semantic_mask.numpy(), result.confidence.numpy()
+                write_annotated(sample.path, stem, *added, PALETTE, column_names(columns))
+            else:
+                write_layer(self.model.layer(sample, score_threshold), stem)
             picture = self.model.picture(sample, self.classes, score_threshold)
             save_picture(draw_rows([picture], self.classes), picture_file)
 

@@ -71,6 +71,15 @@ def add_encoder_arguments(parser: argparse.ArgumentParser, default_pose: str) ->
     add_file_arguments(parser)
 
 
+def add_task_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--task",
+        choices=("classes", "parts", "rooms"),
+        default="classes",
+        help="whole shapes, the default; or each point of objects, or of scanned rooms",
+    )
+
+
 def note(text: str) -> None:
     print(text, file=sys.stderr)
 

@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
             if args.out_dir:
                 stem = unused_stem(args.out_dir, sample.path, used, "pred")
                 with collecting(failures):  # A file in the way costs no answer.
-                    model.write(sample, stem, args.score_thr)
+                    model.write(sample, stem, args.score_thr, columns=args.columns)
             about = {"path": str(sample.path), "up": sample.up, "left_out": sample.left_out}
             yield about, model.report(sample, args.score_thr)
 

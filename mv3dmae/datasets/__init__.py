@@ -15,6 +15,7 @@ from .shape_folder import ShapeFolder
 from .shapenet55 import ShapeNet55
 from .shapenet_part import ShapeNetPart
 from .transforms import (
+    AlignTo,
     Canonicalize,
     DropPoints,
     NormalizePoints,
@@ -34,6 +35,7 @@ __all__ = [
     "PCN",
     "S3DIS",
     "SUNRGBD",
+    "AlignTo",
     "Canonicalize",
     "DropPoints",
     "GeneratedShapes",

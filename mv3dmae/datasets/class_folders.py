@@ -1,13 +1,14 @@
 """The one lister of folders that hold a sub-folder for each class."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mv3dmae.errors import InputError
 from mv3dmae.fileio import SHAPE_SUFFIXES
 from mv3dmae.fileio.folders import shapes_below
+from mv3dmae.fileio.points import LABELLED_SUFFIXES, NO_SHAPES
 
 logger = logging.getLogger(__name__)
 
@@ -42,8 +43,7 @@ def list_labelled(root: Path, suffixes: Collection[str] = SHAPE_SUFFIXES) -> lis
         if not named:
             loose.append(path)
             continue
-        splits = {SPLIT_FOLDERS.get(name.lower()) for name in folders}
-        split: FolderSplit = "test" if "test" in splits else "val" if "val" in splits else "train"
+        split = _split_of(folders)
         label, *inner = named
         marker = ["val"] if split == "val" else []
         labelled.append(Labelled(path, label, split, "/".join([label, *marker, *inner, path.name])))
@@ -54,6 +54,32 @@ def list_labelled(root: Path, suffixes: Collection[str] = SHAPE_SUFFIXES) -> lis
         logger.warning("%s counts as a class, though it has no test files.", root / min(untested))
     _refuse_unknown_split(root, labelled)
     return labelled
+
+
+def list_segmented(root: Path, *, categories: bool) -> list[Labelled]:
+    """List the files below a folder whose points may have labels, training files first.
+
+    With `categories`, a sub-folder that is no split names its files' category, unless every file
+    has a folder of its own. Otherwise all have the root's name.
+    """
+    if not root.is_dir():
+        raise InputError(f"{root}: no such folder.")
+    files = []
+    for path in shapes_below(root, LABELLED_SUFFIXES):
+        folders = path.parts[len(root.parts) : -1]
+        named = [name for name in folders if name.lower() not in SPLIT_FOLDERS]
+        files.append(Labelled(path, named[0] if named else "", _split_of(folders), path.name))
+    if not files:
+        raise InputError(f"{root}: {NO_SHAPES}.")
+    if not categories or len({file.label for file in files}) == len(files):
+        files = [file._replace(label="") for file in files]
+    files = [file._replace(label=file.label or root.resolve().name) for file in files]
+    return sorted(files, key=lambda file: file.split == "test")
+
+
+def _split_of(folders: Sequence[str]) -> FolderSplit:
+    splits = {SPLIT_FOLDERS.get(name.lower()) for name in folders}
+    return "test" if "test" in splits else "val" if "val" in splits else "train"
 
 
 def _refuse_unknown_split(root: Path, files: list[Labelled]) -> None:

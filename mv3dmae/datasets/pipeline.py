@@ -18,7 +18,8 @@ from mv3dmae.structures.geometry import UpAxis, to_z_up
 from mv3dmae.structures.input_spec import MESH_POINTS
 from mv3dmae.structures.left_out import Cause, count_causes
 
-from .cleaning import clean_scene, clean_shape
+from .cleaning import Unit, clean_scene, clean_shape
+from .cleaning.scans import clean_scene_cells
 from .reading import ReadOptions, check_reading
 from .seeding import mix_seed, seeded
 from .surfaces import whole_surface
@@ -143,28 +144,31 @@ class InputPipeline:
         load = partial(load_shape, source, extra=self.spec.extra, columns=reading.get("columns"))
         shape = load(self.spec.mesh_points, surface=self.spec.surface)
         if trace and shape.thinned:
-            shape = load(None)
+            shape = load(None, surface=self.spec.surface)
         causes = clean_shape(shape, up, name_of(source), clean=reading.get("clean", True))
         rows, kept, left_out = shape.rows, causes == Cause.KEPT, count_causes(causes)
 
         results: Results = {"points": rows[kept, :3]}
         if self.spec.extra:
             results["normals"] = rows[kept, 3:]
-        if self.spec.surface and not trace:
-            results = self._run_seeded(results | {"frame": np.eye(3)}, up)
+        if self.spec.surface:
+            results["frame"] = np.eye(3)
+        if trace:  # As labels, the indices tell which points the transforms kept.
+            results["point_labels"] = np.flatnonzero(kept)
+        results = self._run_seeded(results, up)
+        inputs = results["inputs"]
+        if self.spec.surface:
             stands = all(step.pose != "any" for step in self.find(Canonicalize))
             unit = self.metres_per_unit(shape, reading)
-            surface = whole_surface(shape, kept, results["frame"], unit, stands)
-            return Prepared(results["inputs"] | {"surface": surface}, up, left_out)
+            inputs["surface"] = whole_surface(shape, kept, results["frame"], unit, stands)
         if not trace:
-            return Prepared(self._run_seeded(results, up)["inputs"], up, left_out)
-        # As labels, the indices tell which points the transforms kept.
-        results = self._run_seeded(results | {"point_labels": np.flatnonzero(kept)}, up)
+            return Prepared(inputs, up, left_out)
         seen, valid = rows[results["point_labels"], :3], causes <= Cause.CROWDED
         if shape.is_mesh and self.spec.mesh_points and not self.spec.extra:
-            rows = load(None).rows  # Its vertices, in place of the samples.
+            # Its vertices, in place of the samples.
+            rows = np.asarray((shape.mesh or load(None)).rows, np.float64)
             valid = is_measured(rows)
-        return Prepared(results["inputs"], up, left_out, rows[:, :3], valid, seen)
+        return Prepared(inputs, up, left_out, rows[:, :3], valid, seen)
 
     def metres_per_unit(self, shape: Shape, reading: ReadOptions) -> float:
         """Return an object's unit: the user's, else the file's, else the model's usual one."""
@@ -176,6 +180,8 @@ class InputPipeline:
         """A scene model cuts and samples for itself, so it needs none of mmdet3d's transforms."""
         shape = load_shape(source, None, self.spec.extra, reading.get("columns"))
         units, clean = reading.get("units"), reading.get("clean", True)
+        if self.spec.cell:
+            return _as_cells(shape, up, name_of(source), self.spec.cell, units, clean)
         causes, scale = clean_scene(shape, up, name_of(source), units=units, clean=clean)
         points, kept = to_z_up(shape.rows[:, :3], up), causes == Cause.KEPT
         scene = shape.rows[kept]
@@ -199,6 +205,18 @@ class InputPipeline:
         if any(step.farthest and step.num_points == count for step in self.find(SamplePoints)):
             count = max(count, MESH_POINTS)  # That step needs points to choose from.
         return keep_points(results, shuffle_by_place(results["points"])[:count])
+
+
+def _as_cells(
+    shape: Shape, up: UpAxis, name: str, side: float, units: Unit | None, clean: bool
+) -> Prepared:
+    """Prepare a scene as the mean of each cube's points, in little more memory than its own."""
+    causes, scale, cells, means = clean_scene_cells(shape, up, name, side, units=units, clean=clean)
+    origin = means[:, :3].min(0)
+    means[:, :3] = (means[:, :3] - origin) * scale
+    inputs, points = {"points": torch.from_numpy(means).float()}, to_z_up(shape.rows[:, :3], up)
+    valid = causes == Cause.KEPT
+    return Prepared(inputs, up, count_causes(causes), points, valid, None, origin, scale, cells)
 
 
 def _build(step: Any) -> Any:

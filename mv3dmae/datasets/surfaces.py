@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from mv3dmae.fileio.mesh import face_areas
 from mv3dmae.fileio.points import Shape
 from mv3dmae.structures.surface import Surface
 
@@ -10,8 +9,9 @@ from .transforms.canonical import shuffle_by_place
 
 # About one point to a pixel of a picture; more would show no more.
 MAX_SCAN_POINTS = 60_000
-# A face this many radii from the sampled surface is a stray, which would shrink every picture.
-MAX_REACH = 3.0
+# A face this many radii from the centre was missed by every sample, so it has next to no area.
+# It is a stray, which would shrink every picture.
+MAX_REACH = 1.8
 MILLIMETRES_PER_METRE = 1000
 
 
@@ -47,15 +47,13 @@ def whole_surface(
 def _visible_part(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, ...]:
     """Keep the faces that are near and whole, and their vertices, which are also marked (N,)."""
     reach = _lengths(vertices)
-    if not (reach < MAX_REACH).all():
-        near = faces[(reach < MAX_REACH)[faces].all(1)]
-        # Unless that is the whole shape, as when a few long faces make it up.
-        faces = near if len(near) else faces[face_areas(vertices, faces) > 0]
+    if not (near := reach < MAX_REACH).all():
+        faces = faces[near[faces].all(1)]
     used = np.zeros(len(vertices), bool)
     used[faces] = True
     if not used.all():
         vertices, faces = vertices[used], (np.cumsum(used) - 1)[faces]
-    return vertices / reach[used].max(), np.ascontiguousarray(faces, np.int32), used
+    return vertices, np.ascontiguousarray(faces, np.int32), used
 
 
 def _lengths(vectors: np.ndarray) -> np.ndarray:

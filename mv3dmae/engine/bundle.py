@@ -20,7 +20,7 @@ from mv3dmae.datasets.transforms.mmdet3d_steps import names_a_point_transform
 from mv3dmae.errors import InputError, UnknownTypeError, first_line, suggest
 from mv3dmae.evaluation import LinearClassifier
 from mv3dmae.fileio.axes import Axes
-from mv3dmae.models import BaseTask, Classifier, Embedder, Size
+from mv3dmae.models import BaseTask, Classifier, Embedder, PointEmbedder, Size
 from mv3dmae.models.pretrained import with_pretrained_settings
 from mv3dmae.models.tasks.encoder_task import EncoderTask
 from mv3dmae.registry import MODELS, TRANSFORMS, builds
@@ -128,7 +128,7 @@ class ModelBundle:
             needs_no_run = config["model"].get("pretrained") and not config.get("load_from")
             has_head = "head" in config["model"]
             task = MODELS.build(config["model"]) if needs_no_run and not has_head else None
-            if type(task) is not Embedder:
+            if task is None or type(task) not in (Embedder, PointEmbedder):
                 raise InputError(
                     "Only an Embedder with `pretrained` and no `load_from` needs no checkpoint; "
                     "train that config, and name the checkpoint instead."
@@ -160,6 +160,9 @@ class ModelBundle:
 
     def with_axes(self, axes: Axes) -> Self:
         return replace(self, pipeline=replace(self.pipeline, axes=axes))
+
+    def with_steps(self, steps: Sequence[dict[str, Any]]) -> Self:
+        return replace(self, pipeline=replace(self.pipeline, steps=steps))
 
     def with_unit(self, unit: Unit | None) -> Self:
         """Take files that state no unit of length to be in this one."""
@@ -201,7 +204,7 @@ class ModelBundle:
         if keeps_neck:
             embedder.neck.load_state_dict(task.neck.state_dict())
         pipeline = self.pipeline.posed(pose) if pose else self.pipeline
-        config = self._config_with(type="Embedder", neck=neck)
+        config = self.config_with(type="Embedder", neck=neck)
         bare = replace(self, task=embedder.eval(), config=config, pipeline=pipeline)
         # Features are the same in any unit, unless `with_size` is asked for.
         configs = {k: c for k, c in self.descriptor_configs.items() if not builds(c, Size, MODELS)}
@@ -213,7 +216,7 @@ class ModelBundle:
 
     def with_descriptors(self, configs: dict[str, Any], source: BaseTask | None = None) -> Self:
         """Give an embedder these descriptors, with the weights of its own or of `source`'s."""
-        embedder = Embedder(**self._shared_parts(), descriptors=configs)
+        embedder = Embedder(**self.shared_parts(), descriptors=configs)
         source = source or self.task
         for name, part in (
             source.descriptors.by_name.items() if isinstance(source, Embedder) else ()
@@ -221,7 +224,7 @@ class ModelBundle:
             if name in configs:
                 weights = part.state_dict(keep_vars=True)
                 embedder.descriptors.by_name[name].load_state_dict(weights, assign=True)
-        config = self._config_with(type="Embedder", descriptors=configs)
+        config = self.config_with(type="Embedder", descriptors=configs)
         changed = replace(self, task=embedder.eval(), config=config)
         return changed._with_spec(surface=embedder.input_spec.surface)
 
@@ -243,21 +246,22 @@ class ModelBundle:
         linear: dict[str, Any] = {"type": "ClassificationHead", "num_classes": len(classes)}
         if flags and len(flags) > 1:
             linear |= {"type": "FallbackHead", "flags": flags}
-        parts = self._shared_parts()
+        parts = self.shared_parts()
         assert isinstance(self.task, Embedder)
         classifier = Classifier(**parts, descriptors=self.task.descriptors.by_name, head=linear)
         weights = {f"linear.{key}": torch.from_numpy(v) for key, v in head._asdict().items()}
         classifier.head.load_state_dict(weights)
-        config = self._config_with(type="Classifier", head=linear)
+        config = self.config_with(type="Classifier", head=linear)
         return replace(self, task=classifier.eval(), config=config, classes=classes)
 
-    def _shared_parts(self) -> dict[str, Any]:
+    def shared_parts(self) -> dict[str, Any]:
+        """Return the built tokenizer, trunk and neck, for another task to take."""
         task = self.task
-        if not isinstance(task, Embedder):
+        if not isinstance(task, Embedder | PointEmbedder):
             raise InputError(f"{self.name}: start from what `as_embedder` gives.")
         return {"tokenizer": task.tokenizer, "backbone": task.backbone, "neck": task.neck}
 
-    def _config_with(self, **changes: Any) -> dict[str, Any]:
+    def config_with(self, **changes: Any) -> dict[str, Any]:
         """Make the config of a model that no run wrote, from this one's encoder."""
         encoder = {part: self.config["model"][part] for part in ("tokenizer", "backbone", "neck")}
         model = encoder | {"descriptors": self.descriptor_configs} | changes

@@ -10,7 +10,14 @@ from mv3dmae.errors import InputError
 from .geometry import Extra, Geometry, Request
 
 SKIP = "_"
-LABEL_NAMES = ("label", "scalar_label")
+LABEL_NAMES = (
+    "label",
+    "scalar_label",
+    "labels",
+    "class",
+    "classification",
+    "scalar_classification",
+)
 PACKED_NAMES = (("rgb",), ("rgba",))
 SPLAT_NAMES = ("f_dc_0", "f_dc_1", "f_dc_2")
 # A Gaussian splat's colour is 0.5 plus its coefficient times this first spherical harmonic.
@@ -103,7 +110,8 @@ def from_fields(fields: Mapping[str, np.ndarray], request: Request) -> Geometry:
     if extra is not None:
         rows[:, 3:] = extra
     label = label_name(fields) if request.labels else None
-    return Geometry(rows, labels=fields[label] if label else None)
+    kept = dict(fields) if request.fields else None
+    return Geometry(rows, labels=fields[label] if label else None, fields=kept)
 
 
 def from_array(array: np.ndarray, request: Request) -> Geometry:
@@ -118,6 +126,9 @@ def from_array(array: np.ndarray, request: Request) -> Geometry:
         check_width(request.columns, table.shape[1])
         return from_fields(dict(zip(request.columns, table.T, strict=True)), request)
     check_table_shape(table.shape)
+    if request.fields and not request.extra:
+        further = {f"column_{i + 1}": table[:, i] for i in range(3, table.shape[1])}
+        return Geometry(table[:, :3], fields=further)
     if request.extra:
         with request.reading_extra():
             first = _find_unnamed(table, request.extra)

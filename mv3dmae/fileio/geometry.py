@@ -21,6 +21,7 @@ class Request:
         labels: The column called `label`, if there is one.
         sample: A sample of a large scan will do.
         optional: A reader may leave `extra` out, where it would otherwise raise.
+        fields: Every column of a table, by name.
     """
 
     extra: Extra | None = None
@@ -28,6 +29,7 @@ class Request:
     labels: bool = False
     sample: bool = False
     optional: bool = False
+    fields: bool = False
 
     def reading_extra(self) -> AbstractContextManager[None]:
         """Return a context that, if `extra` is optional, passes over the lack of it."""
@@ -44,6 +46,9 @@ class Geometry:
         labels: (N,) numbers or names.
         metres_per_unit: The unit of length, where the file states one.
         thinned: The rows are only a sample.
+        fields: Columns (N,) by their lower-case names, if they were asked for and there are any.
+        polygons: Which of the file's faces each triangle (F,) is part of, unless all are triangles.
+        face_labels: Numbers for the file's own faces.
     """
 
     rows: np.ndarray
@@ -51,3 +56,6 @@ class Geometry:
     labels: np.ndarray | None = None
     metres_per_unit: float | None = None
     thinned: bool = False
+    fields: dict[str, np.ndarray] | None = None
+    polygons: np.ndarray | None = None
+    face_labels: np.ndarray | None = None

@@ -40,12 +40,17 @@ def point_labels(
 
 def read_point_labels(path: Path, classes: Sequence[str], count: int) -> np.ndarray:
     """Read (count,) labels, one a line: a class's name, its index, or -1 for none."""
-    lines = (line.strip().strip(' \t,;"') for line in _lines(path))
-    words = [word for word in lines if word and (word in classes or not COMMENT.match(word))]
+    words = label_words(path, classes)
     surplus = len(words) - count
     if surplus > 0 and all(_class_index(word, classes) is None for word in words[:surplus]):
         del words[:surplus]  # A title and a header.
     return _class_indices(np.array(words, object), classes, count, path)
+
+
+def label_words(path: Path, classes: Sequence[str] = ()) -> list[str]:
+    """Return a file's lines, less the blank ones and the comments that name no class."""
+    lines = (line.strip().strip(' \t,;"') for line in _lines(path))
+    return [word for word in lines if word and (word in classes or not COMMENT.match(word))]
 
 
 def read_boxes(path: Path, classes: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

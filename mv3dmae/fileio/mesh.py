@@ -46,7 +46,14 @@ def transform_rows(rows: np.ndarray, transform: np.ndarray, extra: Extra | None)
 
 
 def sample_surface(mesh: Geometry, count: int, source: object) -> np.ndarray:
-    """Draw (count, 3) points by area, the same for the same mesh.
+    """Draw (count, 3) points by area, the same for the same mesh."""
+    return sample_faces(mesh, count, source)[0]
+
+
+def sample_faces(
+    mesh: Geometry, count: int, source: object = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw points (count, 3) and their faces (count,); broken faces of a `source` are logged.
 
     These are the draws of `trimesh.sample.sample_surface`, in a tenth of its memory.
     """
@@ -57,15 +64,16 @@ def sample_surface(mesh: Geometry, count: int, source: object) -> np.ndarray:
     cumulative = areas.cumsum()
     if not cumulative[-1] > 0:
         raise InputError("the mesh has no surface area")
-    if broken.any():
+    if broken.any() and source:
         logger.warning("%s: dropped %d faces with NaN or infinite corners", source, broken.sum())
 
     rng = np.random.default_rng(0)
-    corners = vertices[mesh.faces[cumulative.searchsorted(rng.random(count) * cumulative[-1])]]
+    faces = cumulative.searchsorted(rng.random(count) * cumulative[-1])
+    corners = vertices[mesh.faces[faces]]
     weights = rng.random((count, 2, 1))
     outside = weights.sum(axis=(1, 2)) > 1
     weights[outside] = 1 - weights[outside]
-    return ((corners[:, 1:] - corners[:, :1]) * weights).sum(1) + corners[:, 0]
+    return ((corners[:, 1:] - corners[:, :1]) * weights).sum(1) + corners[:, 0], faces
 
 
 def face_areas(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:

@@ -1,8 +1,8 @@
 """One reader for every point cloud and mesh format."""
 
 import logging
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -57,6 +57,7 @@ _READERS: dict[str, Reader] = {
         read_surface(path), replace(request, columns=())
     ),
 }
+TABLE_SUFFIXES = TEXT_SUFFIXES | {".ply", ".pcd", ".npy", ".bin"}
 MESH_SUFFIXES = frozenset(_MESH_READERS)
 SHAPE_SUFFIXES = frozenset(_READERS)
 # Grids and buffers often lie beside the meshes that they were made from.
@@ -142,10 +143,25 @@ def read_shape(
         raise InputError(f"mesh_points must be at least 1, not {mesh_points}.")
     count = None if labels else mesh_points
     request = Request(extra, column_names(columns), labels, sample=count is not None)
-    try:
+    with _naming(path):
         if surface:
             return with_surface(_read_with_any_colours(path, request), count, path)
         return _as_shape(_read(path, request), count, extra, path)
+
+
+def read_geometry(path: Path, request: Request) -> Geometry:
+    """Read a file as its format's reader gives it. For `fields`, any colours stand in for none."""
+    with _naming(path):
+        if request.fields and path.suffix.lower() not in TABLE_SUFFIXES:
+            return _read_with_any_colours(path, request)
+        return _read(path, request)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """Turn whatever reading a file raises into an `InputError` with its name."""
+    try:
+        yield
     except InputError as error:
         raise InputError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
     except OSError as error:

@@ -93,7 +93,7 @@ def _read_table(table: "_Table", header: list[str], path: Path, request: Request
         check_table_shape(
             (len(table.lines) - table.start - (not table.lines[-1]), max(table.width, 3))
         )
-        further = range(3, table.width if request.extra else 3)
+        further = range(3, table.width if request.extra or request.fields else 3)
         numeric = [
             i for i in further if table.width == 6 or parse_number(table.cells[i]) is not None
         ]
@@ -200,6 +200,11 @@ def _read_named(table: _Table, names: list[str], request: Request) -> Geometry:
     wanted = [*"xyz", *extra_names(request.extra, names)]
     if request.extra and len(wanted) == 3 and not request.optional:
         raise lacks(request.extra, names)
+    if request.fields:
+        numeric = (
+            n for n, c in zip(names, table.cells, strict=False) if parse_number(c) is not None
+        )
+        wanted = list(dict.fromkeys([*wanted, *numeric]))
     values = table.numbers([names.index(name) for name in wanted])
     fields = dict(zip(wanted, values.T, strict=True))
     if request.labels and (label := label_name(names)):

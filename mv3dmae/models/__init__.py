@@ -10,12 +10,13 @@ from .necks import (
     MAEDecoder,
     MvSwin,
     PatchReadout,
+    PointFeatures,
     PointNetEncoder,
     TransitionUp,
     ViewReadout,
 )
 from .point_backbone import PointBackbone
-from .renderers import DepthRenderer, SplatRenderer, SurfaceRenderer
+from .renderers import DepthRenderer, RoomRenderer, SplatRenderer, SurfaceRenderer
 from .tasks import (
     BaseTask,
     Classifier,
@@ -23,6 +24,8 @@ from .tasks import (
     Embedder,
     MaskedAutoencoder,
     PointAutoencoder,
+    PointEmbedder,
+    PointLabeller,
     SceneSegmentor,
     Segmentor,
 )
@@ -60,10 +63,14 @@ __all__ = [
     "PointAutoencoder",
     "PointBackbone",
     "PointDecoder",
+    "PointEmbedder",
+    "PointFeatures",
     "PointHead",
+    "PointLabeller",
     "PointNetEncoder",
     "PointTokenizer",
     "Renderer",
+    "RoomRenderer",
     "SceneSegmentor",
     "Segmentor",
     "SetAbstraction",

@@ -6,7 +6,7 @@ A subclass has mypy check its side. A plain `nn.Module` also serves, and is give
 import inspect
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from mmengine.model import BaseModule, initialize
 from torch import Tensor, nn
@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from mv3dmae.errors import InputError
 from mv3dmae.registry import MODELS, type_of
 from mv3dmae.structures import InputSpec, Tokens
+from mv3dmae.structures.surface import Surface
 
 Inputs = dict[str, Any]
 # The config of a registered part, or a built one to share.
@@ -50,13 +51,28 @@ def init_part(module: nn.Module) -> None:
         module.init_weights()
 
 
+class Observation(NamedTuple):
+    """One cloud's views, and where they show its points.
+
+    Attributes:
+        views: (V, 3, H, W), as the renderer's `forward` would give them.
+        pixels: (V, N, 2), each point's row and column.
+        weights: (V, N), how well each view sees it, and 0 for not at all.
+    """
+
+    views: Tensor
+    pixels: Tensor
+    weights: Tensor
+
+
 class Renderer(Part):
     """Draws y-up clouds, light on a background of 0.
 
     Attributes:
         num_views, image_size: V, and the side of a view.
         coloured: Views have three channels, and every point counts, so clouds cannot be padded.
-        draws_surfaces: `forward` also takes the shapes' `Surface`s, where there are any.
+        input_spec: What it takes. With `surface`, `forward` also gets the shapes' `Surface`s.
+        observes: It has `observe`, in place of `locate`.
         rings: Lengths of the runs of views that differ only by turns about the up axis.
         group_sizes: Lengths of the runs of views in one style.
     """
@@ -64,7 +80,8 @@ class Renderer(Part):
     num_views: int
     image_size: int
     coloured: bool = False
-    draws_surfaces: bool = False
+    input_spec: InputSpec = InputSpec()
+    observes: bool = False
     rings: Sequence[int] | None = None
     group_sizes: Sequence[int] | None = None
 
@@ -79,6 +96,10 @@ class Renderer(Part):
     def locate(self, points: Tensor) -> tuple[Tensor, Tensor]:
         """Return each point's row and column (B, V, N, 2), and its nearness (B, V, N)."""
         raise InputError(f"Segmentation needs DepthRenderer's views, not {type(self).__name__}'s.")
+
+    def observe(self, points: Tensor, surface: Surface | None = None) -> Observation:
+        """Draw one cloud (N, C), or else its `surface`, and find its points in the views."""
+        raise NotImplementedError
 
 
 class Tokenizer(Part):

@@ -1,9 +1,13 @@
-"""Cutting a room into the overlapping columns that a scene segmenter reads."""
+"""Cutting a scan into the overlapping columns or the tiles that a scene model reads."""
 
 from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
+
+# In metres: how far beyond its own floor a tile is seen.
+MARGIN = 0.8
+NONE = np.empty(0, np.int64)
 
 
 def cover_room(
@@ -23,11 +27,7 @@ def cover_room(
     stride = block_size / overlap
     cells = (floor / stride).astype(np.int64)
     counts = cells.max(0) + 1
-    keys = cells[:, 0] * counts[1] + cells[:, 1]
-    order = keys.argsort(kind="stable")
-    occupied, starts = np.unique(keys[order], return_index=True)
-    places = (divmod(int(key), int(counts[1])) for key in occupied)
-    members = dict(zip(places, np.split(order, starts[1:]), strict=True))
+    members = _members(cells)
 
     steps = list(product(range(overlap), repeat=2))
     last_x, last_y = np.maximum(counts - overlap, 0).tolist()
@@ -38,7 +38,38 @@ def cover_room(
     }
     rng = np.random.default_rng(0)
     for x, y in sorted(corners):
-        inside = np.concatenate([members.get((x + i, y + j), order[:0]) for i, j in steps])
+        inside = np.concatenate([members.get((x + i, y + j), NONE) for i, j in steps])
         shape = (-(-len(inside) // num_points), num_points)
         for index in np.resize(rng.permutation(inside), shape):
             yield (np.array([x, y]) + overlap / 2) * stride, index
+
+
+def cover_floor(floor: np.ndarray, side: float) -> Iterator[tuple[np.ndarray, int]]:
+    """Yield each tile's point indices, and how many of them, at the start, are its own.
+
+    Every point is exactly one tile's own.
+
+    Args:
+        floor: The points' x and y (N, 2).
+        side: No tile is longer or wider than this, without its margin.
+    """
+    floor = floor - floor.min(0)
+    extent = floor.max(0).astype(np.float64) + 1e-3
+    counts = np.ceil(extent / side).astype(np.int64)
+    sides = extent / counts
+    members = _members(np.minimum((floor / sides).astype(np.int64), counts - 1))
+    steps = [step for step in product((-1, 0, 1), repeat=2) if any(step)]
+    for (x, y), own in members.items():
+        around = np.concatenate([members.get((x + i, y + j), NONE) for i, j in steps])
+        offsets = np.abs(floor[around] - (np.array([x, y]) + 0.5) * sides)
+        yield np.r_[own, around[(offsets < sides / 2 + MARGIN).all(1)]], len(own)
+
+
+def _members(cells: np.ndarray) -> dict[tuple[int, int], np.ndarray]:
+    """List the points in each occupied cell, given each point's cell (N, 2)."""
+    width = int(cells[:, 1].max()) + 1
+    keys = cells[:, 0] * width + cells[:, 1]
+    order = keys.argsort(kind="stable")
+    occupied, starts = np.unique(keys[order], return_index=True)
+    places = (divmod(int(key), width) for key in occupied)
+    return dict(zip(places, np.split(order, starts[1:]), strict=True))

@@ -17,6 +17,7 @@ LEAST_FACING = 0.25
 RIM_WEIGHT = 1e-3
 # The outline keeps the pixels around which this share is covered, within this many radii.
 LEAST_COVER, TRIM_WINDOW = 0.8, 0.7
+SPARSE_RADIUS = 0.6
 
 
 class Buffers(NamedTuple):
@@ -51,8 +52,14 @@ def draw_discs(
     radii: np.ndarray,
     colours: np.ndarray | None,
     size: int,
+    *,
+    trim: bool = True,
 ) -> Buffers:
-    """Draw float32 discs (N, 3), (N, 3) and (N,), blending those that overlap at the front."""
+    """Draw float32 discs (N, 3), (N, 3) and (N,), blending those that overlap at the front.
+
+    Discs are wide enough to close the gaps between points, so they overhang the true outline.
+    `trim` takes that rim off.
+    """
     colours = _or_none(colours)
     buffers = _blank(size, colours)
     sums = np.zeros((size, size, 2), np.float32)
@@ -60,12 +67,27 @@ def draw_discs(
         _splat_discs(places, normals, radii, colours, blend, sums, *buffers)
     weights = sums[..., 0]
     covered = weights > 0
-    # Discs are wide enough to close the gaps between points, so they overhang the true outline.
-    window = 2 * int(np.median(radii) * TRIM_WINDOW) + 1
-    covered &= uniform_filter(covered.astype(np.float32), window) > LEAST_COVER
+    if trim:
+        window = 2 * int(np.median(radii) * TRIM_WINDOW) + 1
+        covered &= uniform_filter(covered.astype(np.float32), window) > LEAST_COVER
     buffers.nearness[~covered] = -np.inf
     np.divide(sums[..., 1], weights, out=buffers.nearness, where=covered)
     np.divide(buffers.colours, weights[..., None], out=buffers.colours, where=covered[..., None])
+    return buffers
+
+
+def draw_sparse(
+    places: np.ndarray, radii: np.ndarray, colours: np.ndarray | None, size: int
+) -> Buffers:
+    """Draw points too sparse for normals as small splats, lit by the slope of their depth."""
+    facing = np.tile(np.float32([0, 0, 1]), (len(places), 1))
+    buffers = draw_discs(places, facing, radii * np.float32(SPARSE_RADIUS), colours, size)
+    covered = np.isfinite(buffers.nearness)
+    layers = np.stack([np.where(covered, buffers.nearness, 0), covered]).astype(np.float32)
+    window = 2 * int(np.median(radii) * SPARSE_RADIUS) + 1
+    sums, weights = uniform_filter(uniform_filter(layers, window, axes=(1, 2)), window, axes=(1, 2))
+    down, across = np.gradient(sums / weights.clip(1e-4))
+    buffers.normals[:] = np.dstack([-across, -down, np.ones_like(down)])
     return buffers
 
 

@@ -1,6 +1,7 @@
 """The frame that models work in: y up, centred, unit radius."""
 
 from collections.abc import Mapping
+from itertools import permutations, product
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +13,14 @@ TO_Y_UP = {
     "y": np.eye(3, dtype=np.float32),
     "z": np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]], np.float32),
 }
+# The 24 rotations that take axes to axes; points are rows.
+AXIS_TURNS = np.array(
+    [
+        turn
+        for order, signs in product(permutations(range(3)), product((1, -1), repeat=3))
+        if np.linalg.det(turn := np.eye(3)[:, order] * signs) > 0
+    ]
+)
 
 
 def to_z_up(points: np.ndarray, up: UpAxis) -> np.ndarray:

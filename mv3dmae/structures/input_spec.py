@@ -24,6 +24,7 @@ class InputSpec:
         mesh_points: Points sampled from a mesh's surface; None takes its vertices.
         surface: It also reads a shape's whole `Surface`, where the input is a user's own.
         file_unit: The unit of length of shapes for which neither file nor user states one.
+        cell: A scene is thinned to one point in each cube of this side, in metres.
     """
 
     kind: Literal["points", "voxels", "scene"] = "points"
@@ -34,6 +35,7 @@ class InputSpec:
     mesh_points: int | None = MESH_POINTS
     surface: bool = False
     file_unit: str = "mm"
+    cell: float | None = None
 
     @classmethod
     def of_scenes(cls, channels: int) -> "InputSpec":
@@ -58,6 +60,7 @@ class Prepared(NamedTuple):
         valid: (N,), false for the missing returns, strays and ground among them.
         seen: The points (M, 3) of `inputs` in the frame of `points`, if not all the valid ones.
         origin, metres_per_unit: A scene's `inputs` are its `points` less `origin` (3,), in metres.
+        cells: In place of `seen`, the row (N,) of `inputs` that stands for each valid point.
     """
 
     inputs: dict[str, Any]
@@ -68,3 +71,4 @@ class Prepared(NamedTuple):
     seen: np.ndarray | None = None
     origin: np.ndarray | None = None
     metres_per_unit: float = 1.0
+    cells: np.ndarray | None = None

@@ -16,7 +16,7 @@ class Surface:
     """A mesh's triangles or a scan's points, in the frame of the model's `points`.
 
     Attributes:
-        vertices: float32 (N, 3), within unit radius of the origin.
+        vertices: float32 (N, 3), at their scale, of about unit radius.
         faces: A mesh's triangles, int32 (F, 3).
         colours: float32 (N, 3), from 0 to 1, if the file has any.
         size: The true sides (3,) of its box, in millimetres.

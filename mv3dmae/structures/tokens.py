@@ -25,6 +25,7 @@ class Tokens:
         views: (B, V, H, W) or (B, V, 3, H, W), the images that the tokens were cut from, if any.
         point_pixels: (B, V, N, 2), each point's row and column in each view, if asked for.
         point_depths: (B, V, N), its nearness there, from 0 to 1 like the views' pixels.
+        point_weights: (B, V, N), in its place: how well each view sees it, and 0 for not at all.
         levels: For point tokens, every resolution from the input's to their own.
         class_only: Only the class token's encoding will be read.
         points: (B, N, 3), the clouds that the views show.
@@ -39,6 +40,7 @@ class Tokens:
     levels: tuple[PointLevel, ...] = ()
     class_only: bool = False
     points: Tensor | None = None
+    point_weights: Tensor | None = None
 
     @classmethod
     def single(

@@ -9,7 +9,8 @@ from scipy.spatial import KDTree
 # A cell's three indices share one integer. Points beyond this fall into the outermost cells.
 MAX_INDEX = 10**6
 # A grid with no more cells than this for each point is counted whole, which needs no sorting.
-DENSE_CELLS_PER_POINT = 4
+DENSE_CELLS_PER_POINT, MAX_DENSE_CELLS = 4, 2**25
+ORIGIN = np.zeros(3, np.float32)
 
 
 class Cells(NamedTuple):
@@ -31,24 +32,24 @@ class Cells(NamedTuple):
         return coo_array((np.ones(len(pairs), bool), pairs.T), shape=(len(self.counts),) * 2)
 
 
-def cell_keys(points: np.ndarray, side: float) -> np.ndarray:
-    """Number (N,) the cubes that hold points (N, 3), which lie around the origin."""
+def cell_keys(points: np.ndarray, side: float, centre: np.ndarray = ORIGIN) -> np.ndarray:
+    """Number (N,) the cubes that hold points (N, 3), which lie around `centre`."""
     keys = np.zeros(len(points), np.int64)
-    for column in points.T:
-        index = np.rint(column / side).clip(-MAX_INDEX, MAX_INDEX).astype(np.int64)
+    for column, middle in zip(points.T, centre, strict=False):
+        index = np.rint((column - middle) / side).clip(-MAX_INDEX, MAX_INDEX).astype(np.int64)
         index -= index.min()
         keys *= index.max() + 1
         keys += index
     return keys
 
 
-def occupied_cells(points: np.ndarray, side: float) -> Cells:
-    """Group points (N, 3), which lie around the origin, into cubes."""
-    keys = cell_keys(points, side)
-    if keys.max() < DENSE_CELLS_PER_POINT * len(points):
+def occupied_cells(points: np.ndarray, side: float, centre: np.ndarray = ORIGIN) -> Cells:
+    """Group points (N, 3), which lie around `centre`, into cubes."""
+    keys = cell_keys(points, side, centre)
+    if keys.max() < min(DENSE_CELLS_PER_POINT * len(points), MAX_DENSE_CELLS):
         of_point = ((np.bincount(keys) > 0).cumsum() - 1)[keys]
     else:
-        of_point = np.unique(keys, return_inverse=True)[1]
+        of_point = np.unique(keys).searchsorted(keys)  # In a third of `return_inverse`'s memory.
     counts = np.bincount(of_point)
     sums = np.column_stack([np.bincount(of_point, column) for column in points.T])
     return Cells(of_point, counts, sums / counts[:, None])

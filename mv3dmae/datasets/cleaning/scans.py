@@ -9,6 +9,7 @@ from mv3dmae.fileio.points import Shape, finite_rows
 from mv3dmae.structures.geometry import UpAxis, normalize, to_z_up
 from mv3dmae.structures.left_out import Cause
 
+from .cells import occupied_cells
 from .density import crowded_points
 from .ground import find_ground
 from .strays import object_strays, room_strays
@@ -49,6 +50,38 @@ def clean_scene(
     scan.refuse_line()
     scan.mark(Cause.CROWDED, lambda points: _crowded_in_room((points - points.mean(0)) * scale))
     return scan.causes, scale
+
+
+def clean_scene_cells(
+    shape: Shape,
+    up: UpAxis,
+    source: object,
+    side: float,
+    *,
+    units: Unit | None = None,
+    clean: bool = True,
+) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
+    """Thin a scene to cubes of a `side` in metres, and clean those in place of its points.
+
+    Returns:
+        The causes (N,) and the unit as from `clean_scene`, each kept row's cube (N,), and the mean
+        (M, C) of the rows in each cube, z up.
+    """
+    scan = _Scan(shape, up, source, clean)
+    scale = metres_per_unit(scan.points, units, shape.metres_per_unit, source)
+    kept = scan.causes == Cause.KEPT
+    centre = np.median(scan.points[:: -(-len(scan.points) // 100_000)], axis=0)
+    owners, counts, means = occupied_cells(scan.points, side / scale, centre)
+    colours = [np.bincount(owners, column[kept]) / counts for column in shape.rows[:, 3:].T]
+    means = np.column_stack([means, *colours])
+
+    scan.points = means[:, :3]
+    strays = room_strays(means[:, :3] * scale) if scan.cleans else np.zeros(len(means), bool)
+    scan.refuse_line()
+    scan.causes[kept] = np.where(strays, Cause.STRAYS, Cause.KEPT).astype(np.uint8)[owners]
+    cells = np.zeros(len(kept), np.int32)
+    cells[kept] = (np.cumsum(~strays, dtype=np.int32) - 1)[owners]
+    return scan.causes, scale, cells, means[~strays]
 
 
 class _Scan:

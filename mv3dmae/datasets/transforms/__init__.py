@@ -1,5 +1,6 @@
 """Steps of a data pipeline."""
 
+from .alignment import AlignTo
 from .canonical import Canonicalize
 from .points import (
     DropPoints,
@@ -14,6 +15,7 @@ from .scenes import RandomCuboid
 from .voxels import RandomVoxelShift, RandomVoxelStretch, Voxelize
 
 __all__ = [
+    "AlignTo",
     "Canonicalize",
     "DropPoints",
     "NormalizePoints",

@@ -65,6 +65,14 @@ def load_shape(
         raise InputError(f"{name_of(source)}: {error}.") from None
 
 
+def has_colours(source: Source, columns: Sequence[str] | None = None) -> bool:
+    """Say whether a source has colours. One that cannot be read does not count against them."""
+    try:
+        return load_shape(source, 1, columns=columns, surface=True).colours is not None
+    except InputError:
+        return True
+
+
 def load_grid(source: Source, side: int) -> np.ndarray:
     """Return the occupancy (side, side, side) of a binvox file or an array."""
     grid = _as_array(source) if _is_array(source) else np.empty(0)

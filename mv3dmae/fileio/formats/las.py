@@ -41,6 +41,9 @@ def read_las(path: Path, request: Request) -> Geometry:
             for points in file.chunk_iterator(CHUNK_POINTS)
         )
         cloud = collect(chunks, header.point_count, request)
+    if names[-1] == "classification" and cloud.labels is not None:
+        # The format's word for "never classified".
+        cloud = replace(cloud, labels=np.where(cloud.labels, cloud.labels.astype(np.int16), -1))
     if horizontal and vertical:
         cloud.rows[:, 2] *= vertical / horizontal
     return replace(cloud, metres_per_unit=horizontal)

@@ -38,7 +38,7 @@ def read_obj(path: Path, request: Request) -> Geometry:
     table = parse_rows(file.rows[b"v"])
     rows = table.columns(0, 3, "vertex")
     polygons = file.corners(b"v", np.arange(len(file.rows[b"f"])))
-    faces = triangulate(rows, polygons)
+    faces, owners = triangulate(rows, polygons)
     if request.extra == "normals":
         rows = np.c_[rows, _normals(file, polygons, len(rows))]
     elif request.extra and (painted := b"".join(_POLYPAINT.findall(data))):
@@ -46,7 +46,7 @@ def read_obj(path: Path, request: Request) -> Geometry:
     elif request.extra:
         with request.reading_extra():
             rows = np.c_[rows, _colours(file, table, path)]
-    return Geometry(rows, faces)
+    return Geometry(rows, faces, polygons=owners)
 
 
 def _unless_comment(match: re.Match[bytes]) -> bytes:

@@ -32,7 +32,7 @@ def read_off(path: Path, request: Request) -> Geometry:
     sizes = faces.columns(0, 1, "face")[:, 0].astype(np.int64)
     faces.columns(sizes, 1, "face")  # Its last corner.
     polygons = Ragged(faces.values[spans(faces.starts + 1, sizes)], sizes)
-    triangles = triangulate(rows, polygons)
+    triangles, owners = triangulate(rows, polygons)
 
     has_normals = b"N" in header[1]
     first_colour = 6 if has_normals else 3
@@ -46,4 +46,4 @@ def read_off(path: Path, request: Request) -> Geometry:
         rows = np.c_[rows, vertex_colours(polygons.values, colours, len(rows))]
     elif request.extra and not request.optional:
         raise lacks(request.extra)
-    return Geometry(rows, triangles)
+    return Geometry(rows, triangles, polygons=owners)

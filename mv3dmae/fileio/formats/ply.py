@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mv3dmae.errors import InputError
-from mv3dmae.fileio.columns import colour_scale, extra_names, extra_values, from_fields
+from mv3dmae.fileio.columns import colour_scale, extra_names, extra_values, from_fields, label_name
 from mv3dmae.fileio.geometry import Geometry, Request
 from mv3dmae.fileio.limits import check_mesh, check_points
 
@@ -76,7 +76,10 @@ def read_ply(path: Path, request: Request) -> Geometry:
     faces = [cloud.faces]
     for name, element in elements.items():
         if name == "face":
-            faces.append(triangulate(cloud.rows, element.corners))
+            triangles, owners = triangulate(cloud.rows, element.corners)
+            faces.append(triangles)
+            labels = element.scalars.get(label_name(element.scalars) or "")
+            cloud = replace(cloud, polygons=owners, face_labels=labels)
         elif name == "tristrips":
             ended = np.insert(element.corners.values.astype(np.int64), element.corners.starts, -1)
             faces.append(as_indices(strip(ended), len(cloud.rows)))

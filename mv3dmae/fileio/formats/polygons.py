@@ -17,17 +17,23 @@ def as_indices(values: np.ndarray, count: int, what: str = "vertex") -> np.ndarr
     return values.astype(np.int64)
 
 
-def triangulate(vertices: np.ndarray, polygons: Ragged) -> np.ndarray:
-    """Cover polygons, concave or not, with triangles (F, 3); points and lines give none."""
+def triangulate(vertices: np.ndarray, polygons: Ragged) -> tuple[np.ndarray, np.ndarray | None]:
+    """Cover polygons, concave or not, with triangles; points and lines give none.
+
+    Returns:
+        The triangles (F, 3), and the polygon (F,) of each, unless they are the same.
+    """
     check_mesh(faces=int((polygons.sizes - 2).clip(0).sum()))
     corners = as_indices(polygons.values, len(vertices))
     if (polygons.sizes == 3).all():
-        return corners.reshape(-1, 3)
-    triangles, starts = [np.empty((0, 3), np.int64)], polygons.starts
+        return corners.reshape(-1, 3), None
+    covers, starts = [(np.empty((0, 3), np.int64), np.empty(0, np.int64))], polygons.starts
     for size in np.unique(polygons.sizes[polygons.sizes >= 3]):
-        rings = corners[starts[polygons.sizes == size, None] + np.arange(size)]
-        triangles += [rings] if size == 3 else _cover(vertices[:, :3], rings)
-    return np.concatenate(triangles)
+        numbers = np.flatnonzero(polygons.sizes == size)
+        rings = corners[starts[numbers, None] + np.arange(size)]
+        covers += [(rings, numbers)] if size == 3 else _cover(vertices[:, :3], rings, numbers)
+    triangles, owners = map(np.concatenate, zip(*covers, strict=True))
+    return triangles, owners
 
 
 def fan(rings: np.ndarray) -> np.ndarray:
@@ -41,7 +47,9 @@ def strip(indices: np.ndarray) -> np.ndarray:
     return triangles[(triangles != -1).all(1)]
 
 
-def _cover(vertices: np.ndarray, rings: np.ndarray) -> list[np.ndarray]:
+def _cover(
+    vertices: np.ndarray, rings: np.ndarray, numbers: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray]]:
     """A fan covers a ring (R, S) unless it folds over; the others have their ears clipped."""
     from mapbox_earcut import triangulate_float64
 
@@ -50,9 +58,11 @@ def _cover(vertices: np.ndarray, rings: np.ndarray) -> list[np.ndarray]:
         blades = np.cross(spokes[:, :-1], spokes[:, 1:])
         normals = blades.sum(1)
         folded = (np.einsum("rbc,rc->rb", blades, normals) < 0).any(1)
-    triangles = [fan(rings[~folded]).reshape(-1, 3)]
+    covers = [(fan(rings[~folded]).reshape(-1, 3), numbers[~folded].repeat(rings.shape[1] - 2))]
     ends = np.array([rings.shape[1]], np.uint32)
-    for ring, across in zip(rings[folded], np.abs(normals[folded]).argmax(1), strict=True):
+    for index in np.flatnonzero(folded):
+        ring, across = rings[index], np.abs(normals[index]).argmax()
         flat = vertices[ring[:, None], [across - 2, across - 1]].astype(np.float64)
-        triangles.append(ring[triangulate_float64(flat, ends)].reshape(-1, 3))
-    return triangles
+        ears = ring[triangulate_float64(flat, ends)].reshape(-1, 3)
+        covers.append((ears, np.full(len(ears), numbers[index])))
+    return covers

@@ -5,25 +5,17 @@ SigLIP has seen objects upright and from the front, and knows them far less well
 """
 
 from functools import cache
-from itertools import permutations, product
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from mv3dmae.ops.discs import covariances, nearest
+from mv3dmae.structures.geometry import AXIS_TURNS
 
 from .histograms import soft_histogram
 
 WEIGHTS = Path(__file__).with_suffix(".npz")
-# The 24 rotations that take axes to axes; points are rows.
-TURNS = np.array(
-    [
-        turn
-        for order, signs in product(permutations(range(3)), product((1, -1), repeat=3))
-        if np.linalg.det(turn := np.eye(3)[:, order] * signs) > 0
-    ]
-)
 COARSE_CELLS, FINE_CELLS = 4, 6
 NORMAL_NEIGHBOURS = 10
 # What a shape would rest on: its points within this share of its radius from a side of its box.
@@ -35,15 +27,20 @@ def likeliest_turns(points: np.ndarray) -> np.ndarray:
 
     Each takes another direction for up, and the likeliest is first.
     """
-    weights = _weights()
-    hidden = np.maximum(describe_turns(points) @ weights["hidden"] + weights["bias"], 0)
-    ranked = TURNS[np.argsort(-(hidden @ weights["out"]), kind="stable")]
+    ranked = AXIS_TURNS[np.argsort(-score_turns(points), kind="stable")]
     firsts = np.unique(ranked[:, :, 1], axis=0, return_index=True)[1]
     return ranked[np.sort(firsts)]
 
 
+def score_turns(points: np.ndarray) -> np.ndarray:
+    """Return the logits (24,) that each of `AXIS_TURNS` is right for 1,024 squared-up points."""
+    weights = _weights()
+    hidden = np.maximum(describe_turns(points) @ weights["hidden"] + weights["bias"], 0)
+    return hidden @ weights["out"]
+
+
 def describe_turns(points: np.ndarray) -> np.ndarray:
-    """Describe unit-radius points (N, 3) after each of `TURNS`, as (24, F).
+    """Describe unit-radius points (N, 3) after each of `AXIS_TURNS`, as (24, F).
 
     A mirror image in x has the same description.
     """
@@ -63,7 +60,7 @@ def describe_turns(points: np.ndarray) -> np.ndarray:
     }
 
     rows = []
-    for turn in TURNS:
+    for turn in AXIS_TURNS:
         order, signs = np.abs(turn).argmax(0), turn.sum(0).astype(int)
         grids = [_folded(grid, order, signs) for grid in (mass, *facing[order])]
         ends = [bases[order[axis], way * signs[axis]] for axis in (1, 2) for way in (1, -1)]

@@ -82,9 +82,13 @@ class PartHead(PointHead):
 
     def predict(self, logits: Tensor, categories: Tensor | None) -> Tensor:
         """Choose labels (B, N) among the parts of each category, by default the likeliest one."""
+        return self.within_category(logits, categories).argmax(-1)
+
+    def within_category(self, logits: Tensor, categories: Tensor | None) -> Tensor:
+        """Rule out, in logits (B, N, parts), the parts of all other categories."""
         if categories is None:
             shares = logits.softmax(-1).mean(1)
             same_owner = self.part_categories[:, None] == self.part_categories
             categories = self.part_categories[(shares @ same_owner.float()).argmax(1)]
         foreign = self.part_categories != categories[:, None]
-        return logits.masked_fill(foreign[:, None], -torch.inf).argmax(-1)
+        return logits.masked_fill(foreign[:, None], -torch.inf)

@@ -28,21 +28,22 @@ def sample_patches(patches: Tensor, pixels: Tensor, image_size: int) -> Tensor:
     Returns:
         (B, V, N, D).
     """
-    places, side = _places(patches, pixels, image_size)
+    side = round(patches.shape[2] ** 0.5)
+    places = _places(pixels, side, image_size)
     weights = (1 - (places[..., None] - torch.arange(side, device=pixels.device)).abs()).relu()
     # A dense product beats gathering four neighbours, and its gradient is deterministic.
     return (weights[..., 0, :, None] * weights[..., 1, None, :]).flatten(-2) @ patches
 
 
-def _places(patches: Tensor, pixels: Tensor, image_size: int) -> tuple[Tensor, int]:
-    """Return the pixels' rows and columns in the grid of patches, and its side."""
-    side = round(patches.shape[2] ** 0.5)
-    return ((pixels + 0.5) * side / image_size - 0.5).clamp(0, side - 1), side
+def _places(pixels: Tensor, side: int, image_size: int) -> Tensor:
+    """Return the pixels' rows and columns in a grid of patches with this side."""
+    return ((pixels + 0.5) * side / image_size - 0.5).clamp(0, side - 1)
 
 
-def _corners(places: Tensor, side: int) -> tuple[Tensor, Tensor]:
-    """Return the four patches around `places` (..., 2) and their bilinear shares, both (..., 4)."""
-    corners = places.floor()[..., None, :] + torch.tensor([[0, 0], [0, 1], [1, 0], [1, 1]])
+def patch_corners(pixels: Tensor, side: int, image_size: int) -> tuple[Tensor, Tensor]:
+    """Return the four patches around `pixels` (..., 2) and their bilinear shares, both (..., 4)."""
+    places = _places(pixels, side, image_size)
+    corners = places.floor()[..., None, :] + places.new_tensor([[0, 0], [0, 1], [1, 0], [1, 1]])
     rows, columns = corners.long().clamp_max(side - 1).unbind(-1)
     down, across = (1 - (places[..., None, :] - corners).abs()).unbind(-1)
     return rows * side + columns, down * across
@@ -81,7 +82,9 @@ class BackProjection(Neck):
         if self.visibility:
             hidden = self.hidden_points(tokens)
         if self.mode == "max" and runs_lanes(encoded):
-            return max_of_blends(where[0], *_corners(*_places(*where)), hidden)
+            patches, pixels, image_size = where
+            corners = patch_corners(pixels, round(patches.shape[2] ** 0.5), image_size)
+            return max_of_blends(patches, *corners, hidden)
         features = sample_patches(*where)
         if self.visibility:
             features = features.masked_fill(

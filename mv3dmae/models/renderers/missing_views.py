@@ -21,7 +21,7 @@ def render_inputs(renderer: Renderer, inputs: Inputs) -> Tensor:
             f"{type(renderer).__name__} needs clouds of one length. Add Canonicalize or "
             "SamplePoints to the pipeline."
         )
-    surfaces = [inputs.get("surface")] if renderer.draws_surfaces else []
+    surfaces = [inputs.get("surface")] if renderer.input_spec.surface else []
     views = renderer(inputs["points"], *surfaces)
     if "missing_views" not in inputs:
         return views

@@ -9,18 +9,21 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from mv3dmae.errors import InputError
-from mv3dmae.ops.raster import Buffers, draw_discs, draw_triangles
+from mv3dmae.ops.raster import Buffers, draw_discs, draw_sparse, draw_triangles
 from mv3dmae.ops.shading import shade
 from mv3dmae.registry import MODELS, Count
+from mv3dmae.structures import InputSpec
 from mv3dmae.structures.surface import Surface
 
-from ..interfaces import Renderer
+from ..interfaces import Observation, Renderer
 from .depth_renderer import check_points
 
 # Discs are too rough for lines, which would trace their rims.
 MESH_LINE_SHADE = 0.3
 # Colours that differ by less are one grey, such as an exporter's default, which is not drawn.
 LEAST_COLOUR_RANGE = 0.05
+# A point of a mesh is seen if it lies no further than this behind the surface in its pixel.
+SEEN_DEPTH = 0.02
 
 
 class Camera(NamedTuple):
@@ -66,6 +69,8 @@ def rasterize(
     if surface.faces is not None:
         return draw_triangles(places, surface.faces, colours, size), camera
     normals, radii = surface.discs
+    if not surface.is_dense:
+        return draw_sparse(places, radii * zoom, colours, size), camera
     return draw_discs(places, normals @ camera.rotation, radii * zoom, colours, size), camera
 
 
@@ -83,7 +88,8 @@ class SurfaceRenderer(Renderer):
     """
 
     coloured = True
-    draws_surfaces = True
+    observes = True
+    input_spec = InputSpec(surface=True)
 
     def __init__(
         self,
@@ -107,13 +113,26 @@ class SurfaceRenderer(Renderer):
 
     def draw(self, surface: Surface, turns: np.ndarray | None = None) -> Tensor:
         """Return pictures (V, 3, H, W), each of the surface after one of `turns` (V, 3, 3)."""
-        line_shade = 0.0 if surface.faces is None else MESH_LINE_SHADE
-        pictures = []
-        for rotation in self.rotations if turns is None else turns @ self.rotations:
-            size = 2 * self.image_size
-            buffers, _ = rasterize(surface, rotation, size, self.fill, self.perspective)
-            pictures.append(shade(buffers, line_shade))
-        return torch.from_numpy(np.stack(pictures))
+        rotations = self.rotations if turns is None else turns @ self.rotations
+        return torch.from_numpy(np.stack([self._view(surface, r)[0] for r in rotations]))
+
+    def _view(self, surface: Surface, rotation: np.ndarray) -> tuple[np.ndarray, Buffers, Camera]:
+        size = 2 * self.image_size
+        buffers, camera = rasterize(surface, rotation, size, self.fill, self.perspective)
+        return shade(buffers, 0.0 if surface.faces is None else MESH_LINE_SHADE), buffers, camera
+
+    def observe(self, points: Tensor, surface: Surface | None = None) -> Observation:
+        cloud = points.detach().float().cpu().numpy()
+        surface = surface or Surface(cloud)
+        slack = SEEN_DEPTH if surface.faces is not None else 1.5 * np.median(surface.discs.radii)
+        views = []
+        for rotation in self.rotations:
+            picture, buffers, camera = self._view(surface, rotation)
+            places = camera.project(cloud)
+            columns, rows = places[:, :2].astype(int).clip(0, 2 * self.image_size - 1).T
+            seen = places[:, 2] > buffers.nearness[rows, columns] - slack * camera.zoom
+            views.append((1 - picture, places[:, 1::-1] / 2 - 0.5, seen.astype(np.float32)))
+        return Observation(*(torch.from_numpy(np.stack(x)) for x in zip(*views, strict=True)))
 
     def forward(self, points: Tensor, surfaces: Sequence[Surface] | None = None) -> Tensor:
         """Draw `surfaces`, or else points (B, N, 3), as negatives (B, V, 3, H, W)."""

@@ -6,6 +6,8 @@ from .detector import Detector
 from .embedder import Embedder
 from .masked_autoencoder import MaskedAutoencoder
 from .point_autoencoder import PointAutoencoder
+from .point_embedder import PointEmbedder
+from .point_labeller import PointLabeller
 from .scene_segmentor import SceneSegmentor
 from .segmentor import Segmentor
 
@@ -16,6 +18,8 @@ __all__ = [
     "Embedder",
     "MaskedAutoencoder",
     "PointAutoencoder",
+    "PointEmbedder",
+    "PointLabeller",
     "SceneSegmentor",
     "Segmentor",
 ]

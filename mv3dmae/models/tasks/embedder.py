@@ -54,7 +54,8 @@ class Embedder(EncoderTask):
         for descriptor in self.descriptors.by_name.values():
             descriptor.load()
         weights = self.state_dict()
-        return {k: v.half() if part_of(k) == "descriptors" else v for k, v in weights.items()}
+        weights.update({k: v.half() for k, v in weights.items() if part_of(k) == "descriptors"})
+        return weights
 
     def embed(self, inputs: Inputs) -> Tensor:
         """Return float32 features (B, F) of the unmasked shapes."""

@@ -22,6 +22,8 @@ from ..room_blocks import cover_room
 from .base import valid_points
 from .segmentor import Segmentor, point_labels
 
+MAX_PICTURED_POINTS = 2_000_000
+
 
 @MODELS.register_module()
 class SceneSegmentor(Segmentor):
@@ -95,8 +97,14 @@ class SceneSegmentor(Segmentor):
     def picture(
         self, sample: ShapeSample, classes: Sequence[str], score_threshold: float
     ) -> Picture:
-        points = sample.points.cpu().numpy()
-        kept = valid_points(sample)
-        labelled = point_labels(sample).items()
-        panels: dict[str, Panel] = {t: Layer(points[kept], labels[kept]) for t, labels in labelled}
-        return Picture(sample.get("name", ""), panels or {"points": Layer(points[kept])})
+        return scene_picture(sample)
+
+
+def scene_picture(sample: ShapeSample) -> Picture:
+    """Show a z-up scene with whatever labels it has."""
+    kept = np.flatnonzero(valid_points(sample))
+    kept = kept[:: -(-len(kept) // MAX_PICTURED_POINTS)]
+    points = sample.points.cpu().numpy()[kept]
+    labelled = point_labels(sample).items()
+    panels: dict[str, Panel] = {title: Layer(points, labels[kept]) for title, labels in labelled}
+    return Picture(sample.get("name", ""), panels or {"points": Layer(points)})

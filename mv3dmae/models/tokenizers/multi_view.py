@@ -6,15 +6,16 @@ from dataclasses import replace
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
 from mv3dmae.errors import InputError
 from mv3dmae.registry import MODELS, Count
-from mv3dmae.structures import InputSpec, Tokens
+from mv3dmae.structures import Tokens
 
 from ..images import IMAGENET_MEAN, IMAGENET_STD, patchify, sincos_positions
 from ..interfaces import InitConfig, Inputs, PartConfig, Renderer, Tokenizer, build_part
 from ..layers import GroupAttention
-from ..renderers.missing_views import render_inputs
+from ..renderers.missing_views import refuse_missing_views, render_inputs
 
 
 @MODELS.register_module()
@@ -51,7 +52,7 @@ class MultiViewTokenizer(Tokenizer):
             raise InputError(
                 f"image_size {self.image_size} is not a multiple of patch_size {patch_size}."
             )
-        self.input_spec = InputSpec(surface=self.renderer.draws_surfaces)
+        self.input_spec = self.renderer.input_spec
         self.neck_sizes = {
             "num_views": self.num_views,
             "rings": self.renderer.rings,
@@ -68,11 +69,24 @@ class MultiViewTokenizer(Tokenizer):
 
     def forward(self, inputs: Inputs) -> Tokens:
         """Tokenize `inputs["points"]` (B, N, 3), and if asked say where each point is seen."""
+        if inputs.get("locate_points") and self.renderer.observes:
+            return self._observe(inputs)
         tokens = self.tokenize_views(render_inputs(self.renderer, inputs))
         if not inputs.get("locate_points"):
             return replace(tokens, points=inputs["points"])
         pixels, depths = self.renderer.locate(inputs["points"])
         return replace(tokens, point_pixels=pixels, point_depths=depths)
+
+    @torch.compiler.disable
+    def _observe(self, inputs: Inputs) -> Tokens:
+        """A cloud that takes fewer views than another gets blank ones, which see nothing."""
+        refuse_missing_views(inputs)
+        points = inputs["points"]
+        clouds = zip(points, inputs.get("surface") or [None] * len(points), strict=True)
+        observed = zip(*(self.renderer.observe(*cloud) for cloud in clouds), strict=True)
+        views, pixels, weights = (pad_sequence(list(x), True).to(points.device) for x in observed)
+        tokens = self.tokenize_views(views)
+        return replace(tokens, points=points, point_pixels=pixels, point_weights=weights)
 
     def tokenize_views(self, views: Tensor) -> Tokens:
         """Tokenize images (B, V, H, W) or (B, V, 3, H, W), light on dark, with values in [0, 1]."""
