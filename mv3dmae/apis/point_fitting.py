@@ -40,7 +40,7 @@ FOLDS = 3
 MAX_POINTS, MIN_POINTS_PER_FILE = 400_000, 200
 # A category with fewer shapes than this has each seen in several poses, to make up the number.
 WANTED_POSES, MAX_POSES_PER_SHAPE = 9, 3
-SMOOTHING = {"parts": 3, "rooms": 1}
+SMOOTHING = {"parts": 2, "rooms": 1}
 
 
 @dataclass(frozen=True)

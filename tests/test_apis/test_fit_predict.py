@@ -57,7 +57,7 @@ def test_degenerate_clouds_have_a_canonical_form(pose, cloud):
 def test_the_probe_is_calibrated_and_scores_only_held_out_shapes():
     features, labels = make_blobs(900, 20, centers=3, cluster_std=14, random_state=0)
     probe = fit_probe(features[:300].astype(np.float32), labels[:300])
-    shares = torch.from_numpy(probe.classifier.logits(features[300:])).softmax(1).numpy()
+    shares = torch.from_numpy(probe.logits(features[300:])).softmax(1).numpy()
     accuracy = np.mean(shares.argmax(1) == labels[300:])
     assert 0.6 < accuracy < 0.98 and shares.max(1).mean() == pytest.approx(accuracy, abs=0.06)
     noise = fit_probe(np.random.default_rng(0).random((200, 500), np.float32), np.arange(200) % 2)

@@ -12,7 +12,9 @@ from tiny import ROOT, command
 from mv3dmae.apis import Inferencer, ShapeIndex, fit
 from mv3dmae.datasets.generated import generate_shape
 from mv3dmae.errors import InputError
-from mv3dmae.evaluation.similarity import Ranker
+from mv3dmae.evaluation.ranker import Ranker
+from mv3dmae.evaluation.similarity import DampedSpace
+from mv3dmae.structures.sections import or_whole
 
 DATA = Path(__file__).parent / "data"
 
@@ -24,7 +26,7 @@ def config():
     Path("mine.py").write_text(
         f"_base_ = {str(ROOT / 'configs/ready/fast.py')!r}\n"
         "model = dict(pretrained='weights.pth', backbone=dict(embed_dims=16, depth=1),\n"
-        "             tokenizer=dict(renderer=dict(image_size=28)))\n"
+        "             tokenizer=dict(renderer=dict(image_size=28)), descriptors=None)\n"
     )
     return "mine.py"
 
@@ -56,8 +58,8 @@ def test_an_index_takes_shapes_and_photos(config, shapes):
 
 def test_an_unknown_number_in_a_query_counts_as_the_mean():
     vectors = np.random.default_rng(0).normal(3, 1, (50, 8)).astype(np.float32)
-    ranker, query = Ranker(vectors), vectors[7].copy()
-    query[6:] = ranker.mean[6:]
+    ranker, query = Ranker(vectors, or_whole(None, vectors), False), vectors[7].copy()
+    query[6:] = DampedSpace(vectors).mean[6:]
     assert ranker.top(np.r_[query[:6], np.full(2, np.nan, np.float32)], 5) == ranker.top(query, 5)
 
 

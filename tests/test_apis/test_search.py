@@ -20,6 +20,8 @@ from mv3dmae.datasets.generated import generate_shape
 from mv3dmae.engine import ModelBundle
 from mv3dmae.errors import InputError
 from mv3dmae.evaluation import similarity
+from mv3dmae.evaluation.ranker import Ranker
+from mv3dmae.structures.sections import or_whole
 
 INDEX_FORMAT_1 = Path(__file__).parent / "data" / "index_format_1"
 
@@ -82,7 +84,7 @@ def test_an_index_keeps_its_model_and_spares_other_folders(encoder, shapes):
     with pytest.raises(InputError, match="is not an index"):
         ShapeIndex.create(shapes, model=encoder)
     with closing(sqlite3.connect("index/shapes.sqlite")) as db:
-        db.execute("PRAGMA user_version=2")
+        db.execute("PRAGMA user_version=3")
     with pytest.raises(InputError, match="Upgrade"):
         ShapeIndex("index")
 
@@ -173,13 +175,14 @@ def test_a_format_1_index_still_opens():
 
 
 @pytest.mark.parametrize("count", [1, 2, 50, 400])
-def test_every_member_finds_itself_with_or_without_compression(count, monkeypatch):
+@pytest.mark.parametrize("reranks", [False, True])
+def test_every_member_finds_itself_with_or_without_compression(count, reranks, monkeypatch):
     monkeypatch.setattr(similarity, "MAX_EXACT", 100)
     monkeypatch.setattr(similarity, "COMPRESSED_DIMS", 12)
     rng = np.random.default_rng(0)
     vectors = (5 + rng.normal(size=(count, 12)) @ rng.normal(size=(12, 48))).astype(np.float32)
-    ranker = similarity.Ranker(vectors.astype(np.float16))
-    assert ranker.rows.shape[1] == (12 if count > 100 else 48)
+    ranker = Ranker(vectors.astype(np.float16), or_whole(None, vectors), reranks)
+    assert ranker.members[0].shape[1] == (12 if count > 100 else 48)
     for place, vector in enumerate(vectors):
         assert ranker.top(vector + rng.normal(0, 0.01, 48), 1) == (
             [place],

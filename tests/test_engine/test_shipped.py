@@ -41,7 +41,9 @@ def test_a_shipped_config_takes_a_step(name):
         tokenizer["cell_size"] = 21
     renderer = tokenizer.get("renderer", {})
     if renderer.get("image_size") == 224:
-        renderer["image_size"] = 48
+        renderer["image_size"] = 3 * tokenizer["patch_size"]
+    if renderer.get("type") == "RoomRenderer":
+        renderer["image_size"], renderer["cameras"] = 42, [(0, 20), (180, -20)]
     if name not in DEEP and cfg.model.get("backbone", {}).get("embed_dims") == 768:
         cfg.model.backbone.update(depth=2, early_exit=True)
     teacher = cfg.model.get("teacher")

@@ -11,10 +11,10 @@ from mv3dmae.datasets import Canonicalize
 from mv3dmae.datasets.generated import generate_shape
 from mv3dmae.engine import load_config
 from mv3dmae.errors import InputError
-from mv3dmae.models.clouds import fit_box
 from mv3dmae.models.images import IMAGENET_MEAN, IMAGENET_STD
 from mv3dmae.models.necks import local_geometry
 from mv3dmae.models.renderers.splat_renderer import _spacing
+from mv3dmae.ops.clouds import fit_box
 from mv3dmae.registry import MODELS
 
 ALL_CHANNELS = ["depth", "density", "thickness"]
@@ -115,7 +115,7 @@ def test_the_random_units_are_the_ones_that_stored_models_were_made_with():
 def test_a_feature_ignores_batch_units_and_place():
     model, points = narrow(), tiny.clouds(4, 400)
     together = model(points)
-    assert together.shape == (4, model.neck.out_dims)
+    assert together.shape == (4, model.sections[-1].end)
     assert (model(points[2:3].double() * 25.4 + 4e6) - together[2]).abs().max() < 0.02
     assert (together[1] - together[2]).abs().max() > 0.5
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..clouds import fit_box, spread_sample
+from mv3dmae.ops.clouds import fit_box, spread_sample
 
 CENTRES = 384
 # Deviations of the neighbourhoods, where the shape's longest side is 2.

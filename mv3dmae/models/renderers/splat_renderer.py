@@ -12,9 +12,9 @@ from torch import Tensor, nn
 
 from mv3dmae.errors import InputError, check_choice
 from mv3dmae.ops import knn
+from mv3dmae.ops.clouds import fit_box, spread_sample
 from mv3dmae.registry import MODELS, Count
 
-from ..clouds import fit_box, spread_sample
 from ..interfaces import Renderer
 from .depth_renderer import EPSILON, FAINTEST, check_points
 
