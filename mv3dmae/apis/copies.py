@@ -1,9 +1,10 @@
 """Telling which labelled files hold the same shape."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+import torch
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import KDTree
 
@@ -15,10 +16,39 @@ SAME_PLACE = 0.004
 # And about the widest gap between two samples of one surface.
 SAME_SURFACE = 0.1
 SAME_SHARE = 0.9
+SAME_TRAIT = 0.01
+# Twins in two classes are sought among so many files, of which the most alike are compared.
+MAX_COMPARED, MAX_TWINS = 1000, 20
+
+
+def telling_traits(
+    files: Sequence[Labelled],
+    clouds: Sequence[np.ndarray],
+    features: np.ndarray,
+    traits: Mapping[str, np.ndarray],
+) -> list[str]:
+    """Name the `traits` (n, K), such as size, by which alone some shapes of two classes differ.
+
+    The other arguments are as for `first_of_each_shape`.
+    """
+    if not (traits and files):
+        return []
+    rows = np.random.default_rng(0).permutation(len(files))[:MAX_COMPARED]
+    labels = np.unique([files[row].label for row in rows], return_inverse=True)[1]
+    sample = torch.from_numpy(features[rows] - features[rows].mean(0))
+    distances = torch.cdist(sample, sample).numpy()
+    distances[labels[:, None] == labels] = np.inf
+    closest = distances.min(1).argsort()[:MAX_TWINS]
+    pairs = zip(rows[closest], rows[distances[closest].argmin(1)], strict=True)
+    twins = [(i, j) for i, j in pairs if _coincide(clouds[i], clouds[j], SAME_PLACE)]
+    return [name for name, values in traits.items() if any(_differ(values, *t) for t in twins)]
 
 
 def first_of_each_shape(
-    files: Sequence[Labelled], clouds: Sequence[np.ndarray], features: np.ndarray
+    files: Sequence[Labelled],
+    clouds: Sequence[np.ndarray],
+    features: np.ndarray,
+    traits: Sequence[np.ndarray] = (),
 ) -> np.ndarray:
     """Mark (n,) the files that copy no earlier one of their class.
 
@@ -26,6 +56,7 @@ def first_of_each_shape(
         files: A name in another format is a copy if it is in the same folder or looks alike.
         clouds: Each file's canonical points (N, 3); nearly the same ones are a copy.
         features: (n, F), to find which files look alike.
+        traits: Each (n, K), and NaN where unknown. Files that differ in one are no copies.
     """
     shapes = DisjointSet(range(len(files)))
     first_named: dict[object, int] = {}
@@ -38,7 +69,8 @@ def first_of_each_shape(
         named_once = all(uses[path.name, files[i].label] == 1 for path in (a, b))
         converted = a.stem == b.stem and named_once and closest
         reach = SAME_SURFACE if converted else SAME_PLACE
-        if _covers(clouds[i], clouds[j], reach) and _covers(clouds[j], clouds[i], reach):
+        is_variant = not converted and any(_differ(values, i, j) for values in traits)
+        if not is_variant and _coincide(clouds[i], clouds[j], reach):
             shapes.merge(i, j)
     return np.isin(np.arange(len(files)), [min(members) for members in shapes.subsets()])
 
@@ -56,6 +88,14 @@ def _lookalikes(files: Sequence[Labelled], features: np.ndarray) -> Iterator[tup
             nearest = NearestNeighbors(n_neighbors=count).fit(centred).kneighbors()[1]
             for (i, rank), j in np.ndenumerate(nearest):
                 yield members[i], members[j], rank == 0
+
+
+def _differ(trait: np.ndarray, i: int, j: int) -> bool:
+    return bool(np.abs(trait[i] - trait[j]).max() > SAME_TRAIT)
+
+
+def _coincide(a: np.ndarray, b: np.ndarray, reach: float) -> bool:
+    return _covers(a, b, reach) and _covers(b, a, reach)
 
 
 def _covers(a: np.ndarray, b: np.ndarray, reach: float) -> bool:

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any, Literal, Unpack
 
 import numpy as np
+import torch
 
 from mv3dmae.catalogue import DEFAULT_MODEL
 from mv3dmae.datasets.reading import ReadOptions
 from mv3dmae.datasets.transforms.canonical import Pose
-from mv3dmae.datasets.transforms.loading import Sources, has_colours
+from mv3dmae.datasets.transforms.loading import Sources
 from mv3dmae.engine import ModelBundle
 from mv3dmae.errors import InputError, check_suffix
 from mv3dmae.fileio.atomic import atomic_write
@@ -18,7 +19,7 @@ from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import UpAxis
 
 from .inferencer import Inferencer, Model, list_inputs
-from .point_encoders import point_encoder
+from .point_encoders import all_coloured, point_encoder
 
 
 def embed(
@@ -50,11 +51,13 @@ def embed(
     if task == "classes":
         bundle = ModelBundle.open(model).as_embedder(pose)
     else:
-        colours = task == "rooms" and all(has_colours(s, reading.get("columns")) for s in sources)
+        colours = task == "rooms" and all_coloured(sources, reading.get("columns"))
         bundle = point_encoder(task, model, pose=pose or "any", colours=colours)
     encoder = Inferencer(bundle, precision=precision)
+    dtype = torch.float32 if task == "classes" else torch.float16
     samples = [
-        ShapeSample(metainfo=sample.metainfo, feature=sample.feature.clone())  # Without its points.
+        # A copy, without its points or the rest of its batch.
+        ShapeSample(metainfo=sample.metainfo, feature=sample.feature.to(dtype, copy=True))
         for sample in encoder.stream(sources, up=up, failures=failures, **reading)
     ]
     if samples:
@@ -63,7 +66,7 @@ def embed(
         if task == "classes":
             arrays["features"] = np.array(features)
         else:
-            arrays["features"] = np.concatenate(features, dtype=np.float16)
+            arrays["features"] = np.concatenate(features)
             arrays["counts"] = [len(rows) for rows in features]
         with atomic_write(out) as file:
             np.savez(file, **arrays)

@@ -54,7 +54,7 @@ def export_onnx(model: Model, out: str | Path) -> float:
             "draw. It needs this package: use `mv3dmae predict` or `Inferencer`."
         )
     if inferencer.bundle.descriptor_configs:
-        message = "The graph sees only points, so it answers as for a sparse scan, without: %s."
+        message = "The graph sees only points at unit radius, so it answers without: %s."
         logging.getLogger(__name__).warning(
             message, ", ".join(inferencer.bundle.descriptor_configs)
         )

@@ -21,9 +21,9 @@ from mv3dmae.models.precision import Precision
 from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import UpAxis
 from mv3dmae.structures.left_out import LeftOut
-from mv3dmae.structures.sections import POINTS
+from mv3dmae.structures.sections import POINTS, Section
 
-from .copies import first_of_each_shape
+from .copies import first_of_each_shape, telling_traits
 from .finetuning import finetune
 from .fitted_files import check_target, save_fitted
 from .inferencer import Inferencer, Model
@@ -122,7 +122,7 @@ def fit(
     files = sorted(files, key=lambda file: file.split == "test")  # Of two copies, the first stays.
     samples = _embed(encoder, files, precision, failures, reading)
     left_out = {sample.path: sample.left_out for sample in samples if sample.left_out}
-    files, samples = _distinct(files, samples)
+    files, samples, telling = _distinct(encoder, files, samples)
     vectors = np.array([sample.feature.numpy() for sample in samples])
     sizes = np.array([np.max(sample.get("size", 0.0)) for sample in samples])
     classes = _training_classes(files, folder)
@@ -133,7 +133,7 @@ def fit(
         held_out, method = assign_folds(labels) == 0, "a fifth of each class, not trained on"
     if not held_out.any():
         method = f"{FOLDS}-fold cross-validation"
-    probe = _fit_and_score(encoder, Features(vectors, labels), sizes, held_out)
+    probe = _fit_and_score(encoder, Features(vectors, labels), sizes, held_out, telling)
     linear_accuracy = None
     if finetune_epochs:
         if len(probe.true):
@@ -142,13 +142,12 @@ def fit(
         encoder = finetune(encoder, training, finetune_epochs, precision, **reading)
         samples = _embed(encoder, files, precision, None, reading)
         vectors = np.array([sample.feature.numpy() for sample in samples])
-        probe = _fit_and_score(encoder, Features(vectors, labels), sizes, held_out)
+        probe = _fit_and_score(encoder, Features(vectors, labels), sizes, held_out, telling)
 
     confusion = np.zeros((len(classes), len(classes)), int)
     np.add.at(confusion, (probe.true, probe.predicted), 1)
     trained_on, axes = int((~held_out).sum()), encoder.axes
-    assert isinstance(encoder.task, Embedder)
-    offered = [section for section in encoder.task.sections if section.known(vectors).any()]
+    offered = [section for section in _sections(encoder) if section.known(vectors).any()]
     report = FitReport(
         classes=classes,
         confusion=confusion,
@@ -167,14 +166,17 @@ def fit(
 
 
 def _fit_and_score(
-    encoder: ModelBundle, shapes: Features, sizes: np.ndarray, held_out: np.ndarray
+    encoder: ModelBundle,
+    shapes: Features,
+    sizes: np.ndarray,
+    held_out: np.ndarray,
+    telling: list[str],
 ) -> Probe:
     """Fit the shapes that are not `held_out` (n,), and score those that are, if there are any."""
-    assert isinstance(encoder.task, Embedder)
-    sections = encoder.task.sections
+    sections = _sections(encoder)
     if not held_out.any():
-        return fit_probe(*shapes, sections)
-    probe = fit_probe(*shapes.select(~held_out), sections)
+        return fit_probe(*shapes, sections, telling)
+    probe = fit_probe(*shapes.select(~held_out), sections, telling)
     test = shapes.select(held_out)
     for section in probe.sections:
         if section.needs == "size":  # As the saved model will judge them.
@@ -191,8 +193,7 @@ def _as_classifier(
     encoder: ModelBundle, probe: Probe, classes: list[str], sizes: np.ndarray
 ) -> ModelBundle:
     """Put the probe's classifiers on the encoder, less the descriptors that none of them reads."""
-    assert isinstance(encoder.task, Embedder)
-    kept = [encoder.task.sections[0], *probe.sections]
+    kept = [_sections(encoder)[0], *probe.sections]
     configs = {section.name: encoder.descriptor_configs[section.name] for section in kept[1:]}
     if "size" in configs:
         configs["size"] = configs["size"] | {"limits": _size_limits(sizes)}
@@ -224,13 +225,29 @@ def _embed(
 
 
 def _distinct(
-    files: list[Labelled], samples: list[ShapeSample]
-) -> tuple[list[Labelled], list[ShapeSample]]:
-    """Leave out copies of a shape, which would be both trained on and held out."""
+    encoder: ModelBundle, files: list[Labelled], samples: list[ShapeSample]
+) -> tuple[list[Labelled], list[ShapeSample], list[str]]:
+    """Leave out copies of a shape, which would be both trained on and held out.
+
+    Also name the sections by which alone some training shapes of two classes differ.
+    """
     files = [files[sample.sample_idx] for sample in samples]
     features = np.array([sample.feature.numpy() for sample in samples])
-    kept = first_of_each_shape(files, [sample.points.numpy() for sample in samples], features)
+    clouds, traits = [sample.points.numpy() for sample in samples], {}
+    for section in _sections(encoder) if samples else ():
+        if section.needs in ("size", "colour"):
+            known = section.known(features)[:, None]
+            traits[section.name] = np.where(known, section.values(features), np.nan)
+    features = _sections(encoder)[0].values(features)
+    count = sum(file.split != "test" for file in files)  # They come first.
+    telling = telling_traits(files[:count], clouds, features, traits)
+    kept = first_of_each_shape(files, clouds, features, [traits[name] for name in telling])
     if copies := [file.path for file, keep in zip(files, kept, strict=True) if not keep]:
         message = "Passing over %d files with the points or the name of another, as %s."
         logger.warning(message, len(copies), min(copies))
-    return list(compress(files, kept)), list(compress(samples, kept))
+    return list(compress(files, kept)), list(compress(samples, kept)), telling
+
+
+def _sections(encoder: ModelBundle) -> list[Section]:
+    assert isinstance(encoder.task, Embedder)
+    return encoder.task.sections

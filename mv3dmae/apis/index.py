@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -33,7 +34,7 @@ from mv3dmae.structures.geometry import UpAxis
 from mv3dmae.structures.sections import Section, or_whole
 
 from .failures import collecting
-from .index_changes import Changes, departed, is_current, stamp_of_options
+from .index_changes import UNIT_MARK, Changes, departed, is_current, stamp_of_options, unit_in
 from .inferencer import Inferencer, Model
 from .queries import Found, Match, is_photo, list_queries
 from .words import appearance_in, for_words, stored_appearance
@@ -54,7 +55,7 @@ class ShapeIndex:
 
     Attributes:
         model_name, pose: What it was made with.
-        up_axis, gltf_up: How the last update or search read files for which no axis was given.
+        up_axis, gltf_up, units: How the last update or search read files of which nothing was said.
     """
 
     def __init__(self, path: str | Path, *, precision: Precision = "auto") -> None:
@@ -125,8 +126,13 @@ class ShapeIndex:
             raise InputError(f"{self.path}: the index holds no shapes.")
         return paths, axes, Ranker(vectors, or_whole(self.sections, vectors), bool(self.sections))
 
-    def _follow_axes(self, indexed: dict[Any, Any]) -> None:
-        self.axes = stored_axes(self._checkpoint).most_common(indexed.items())
+    def _follow(self, indexed: dict[Path, tuple[str, Any]]) -> None:
+        """Read further files as most of these were, given the stamp and up axis of each."""
+        units = Counter(filter(None, (unit_in(stamp) for stamp, _ in indexed.values())))
+        at_first = self._checkpoint["inputs"]["spec"].get("file_unit")
+        self.units = max(units, key=units.__getitem__, default=at_first)
+        axes = ((path, axis) for path, (_, axis) in indexed.items())
+        self.axes = stored_axes(self._checkpoint).most_common(axes)
         self.up_axis, self.gltf_up = self.axes.up, self.axes.gltf_up
 
     def _embed(
@@ -137,7 +143,7 @@ class ShapeIndex:
         reading: ReadOptions,
     ) -> Iterator[ShapeSample]:
         if shapes:  # Otherwise the encoder need not be built.
-            self.encoder.bundle = self.encoder.bundle.with_axes(self.axes)
+            self.encoder.bundle = self.encoder.bundle.with_axes(self.axes).with_unit(self.units)
             yield from self.encoder.stream(shapes, up=up, failures=failures, **reading)
 
     def update(
@@ -158,19 +164,24 @@ class ShapeIndex:
         """
         folder = Path(folder).expanduser().resolve()
         known = self.store.stamps()  # First, so that what another run adds cannot look departed.
-        options = stamp_of_options(reading, self._has_sizes)
+        options = stamp_of_options(reading)
+        units = reading.get("units") if self._has_sizes else None
         stamps = {path: stamp_of(path) + options for path in require_shapes(folder)}
         same = {
             path
             for path, (stamp, axis) in known.items()
-            if is_current(stamp, stamps.get(path)) and up in (None, axis)
+            if is_current(stamp, stamps.get(path))
+            and up in (None, axis)
+            and units in (None, unit_in(stamp))
         }
         self.__dict__.pop("_collection", None)
         due, batch, embedded = [path for path in stamps if path not in same], [], set()
-        here = {path: axis for path, (_, axis) in known.items() if path.is_relative_to(folder)}
-        self._follow_axes(here or {path: axis for path, (_, axis) in known.items()})
+        self._follow({p: read for p, read in known.items() if p.is_relative_to(folder)} or known)
+        mark = UNIT_MARK + (units or self.units) if self._has_sizes else ""
         for sample in self._embed(due, up, failures, reading):
-            batch.append(Entry(sample.path, stamps[sample.path], sample.up, sample.feature.numpy()))
+            batch.append(
+                Entry(sample.path, stamps[sample.path] + mark, sample.up, sample.feature.numpy())
+            )
             embedded.add(sample.path)
             if len(batch) == SHAPES_PER_COMMIT:
                 self.store.put(batch)
@@ -214,8 +225,8 @@ class ShapeIndex:
         asked, found = list(list_queries(queries)), {}
         shapes = {place: query for place, query in enumerate(asked) if not is_photo(query)}
         places = list(shapes)
-        paths, axes, _ = self._collection
-        self._follow_axes(dict(zip(paths, axes, strict=True)))
+        _ = self._collection  # An empty index fails before any work.
+        self._follow(self.store.stamps())
         for sample in self._embed(shapes.values(), up, failures, reading):
             place = places[sample.sample_idx]
             matches = self.nearest(sample.feature.numpy(), k, by_size=by_size)

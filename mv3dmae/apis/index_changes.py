@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,8 @@ logger = logging.getLogger(__name__)
 
 # The most by which two features of one file differ, between batches or floating-point precisions.
 ROUNDING = 0.03
+# In an index with sizes, a stamp ends in this and a unit.
+UNIT_MARK = "@"
 
 
 class Changes(NamedTuple):
@@ -29,20 +31,21 @@ class Changes(NamedTuple):
     removed: int
 
 
-def stamp_of_options(reading: ReadOptions, sized: bool) -> str:
-    """Return what follows a file's stamp if it is read in any but the usual way.
-
-    Its unit matters only if its feature is `sized`.
-    """
+def stamp_of_options(reading: ReadOptions) -> str:
+    """Return what follows a file's stamp if it is read in any but the usual way."""
     columns, clean = column_names(reading.get("columns")), reading.get("clean", True)
-    if sized and (units := reading.get("units")):
-        return f"+{digest(columns, clean, units)}"
     return f"+{digest(columns, clean)}" if columns or not clean else ""
 
 
 def is_current(stored: str, wanted: str | None) -> bool:
     """Compare two stamps; a `wanted` one without options accepts any that are stored."""
+    stored = stored.partition(UNIT_MARK)[0]
     return wanted in (stored, stored.partition("+")[0])
+
+
+def unit_in(stamp: str) -> Any:
+    """Return the unit that a file was read in, unless it stated its own; None if not recorded."""
+    return stamp.partition(UNIT_MARK)[2] or None
 
 
 def departed(

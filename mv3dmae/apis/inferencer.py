@@ -160,8 +160,10 @@ class Inferencer:
             batch.append((name_of(source), prepared, ShapeSample(metainfo=about, **known)))
             left_out.append((name_of(source), prepared.left_out))
             if len(batch) >= batch_size or is_scene or _is_large(prepared):
-                yield from self._predict_or_split(batch, failures)
-                batch = []
+                del prepared
+                samples, batch = self._predict_or_split(batch, failures), []
+                while samples:  # A large scan's result is not held while the next is read.
+                    yield samples.pop(0)
         if batch:
             yield from self._predict_or_split(batch, failures)
         log_left_out(left_out)
@@ -197,7 +199,8 @@ class Inferencer:
             if isinstance(self.model, PointLabeller) and sample.path:
                 result = sample.pred_pts_seg
                 added = result.pts_semantic_mask.numpy(), result.confidence.numpy()
-                write_annotated(sample.path, stem, *added, PALETTE, column_names(columns))
+                key = PALETTE, self.point_classes
+                write_annotated(sample.path, stem, *added, *key, column_names(columns))
             else:
                 write_layer(self.model.layer(sample, score_threshold), stem)
             picture = self.model.picture(sample, self.classes, score_threshold)

@@ -1,18 +1,31 @@
 """The frozen models that give a feature for every point."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
 from mv3dmae.catalogue import DEFAULT_MODEL, config_folder, named_models, shipped_configs
 from mv3dmae.datasets.transforms.canonical import Pose
+from mv3dmae.datasets.transforms.loading import Source, has_colours, name_of
 from mv3dmae.engine import ModelBundle, load_config
 from mv3dmae.errors import InputError, check_choice
 from mv3dmae.models import PointEmbedder
 
 from .inferencer import Model
 
+logger = logging.getLogger(__name__)
+
 PointTask = Literal["parts", "rooms"]
 OBJECT_POINTS = 3072
+
+
+def all_coloured(sources: Sequence[Source], columns: Sequence[str] | None) -> bool:
+    """Say whether a model can count on colours, and name a source that alone would forbid it."""
+    grey = [source for source in sources if not has_colours(source, columns)]
+    if 0 < len(grey) < len(sources):
+        logger.warning("%s has no colours, so those of the others are not used.", name_of(grey[0]))
+    return not grey
 
 
 def point_encoder(

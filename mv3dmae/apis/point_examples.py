@@ -20,7 +20,7 @@ from mv3dmae.models.descriptors.orientation import score_turns
 from mv3dmae.models.point_features import features_by_tile
 from mv3dmae.models.tasks.encoder_task import EncoderTask
 from mv3dmae.structures import Prepared
-from mv3dmae.structures.geometry import AXIS_TURNS
+from mv3dmae.structures.geometry import AXIS_TURNS, to_z_up
 from mv3dmae.structures.input_spec import MESH_POINTS
 
 MAX_TEMPLATES = 6
@@ -58,11 +58,15 @@ def _seen_labels(prepared: Prepared, own: OwnLabels) -> np.ndarray:
     assert prepared.valid is not None
     count, mesh = len(prepared.inputs["points"]), own.geometry
     votes = np.zeros((count, len(own.names) + 1))
-    if len(mesh.faces) and prepared.cells is None:
-        samples, faces = sample_faces(mesh, MESH_POINTS)
+    if len(mesh.faces):
+        # An object's points are among these samples, and a scene's are near some.
+        samples, faces = sample_faces(mesh, MESH_POINTS if prepared.cells is None else 3 * count)
         labels = own.labels[faces] if own.per_face else _of_nearest_corner(own, samples, faces)
-        # The model's points are among these samples.
-        votes[np.arange(count), labels[KDTree(samples).query(prepared.seen)[1]]] = np.inf
+        seen = prepared.seen
+        if prepared.cells is not None:
+            samples = to_z_up(samples, prepared.up) - prepared.origin
+            seen = prepared.inputs["points"][:, :3].numpy() / prepared.metres_per_unit
+        votes[np.arange(count), labels[KDTree(samples).query(seen)[1]]] = np.inf
     of_rows = own.labels
     if own.per_face:
         of_rows = np.full(len(mesh.rows), UNLABELLED)

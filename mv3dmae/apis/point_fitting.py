@@ -1,9 +1,9 @@
 """A segmenter of parts or rooms from a few labelled files."""
 
-import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
@@ -17,12 +17,11 @@ from mv3dmae.catalogue import DEFAULT_MODEL
 from mv3dmae.datasets.class_folders import Labelled, list_segmented
 from mv3dmae.datasets.reading import ReadOptions, check_reading
 from mv3dmae.datasets.transforms.canonical import Pose
-from mv3dmae.datasets.transforms.loading import has_colours
 from mv3dmae.engine import ModelBundle
 from mv3dmae.errors import InputError
 from mv3dmae.evaluation.point_probe import HIDDEN, fit_point_probe
 from mv3dmae.fileio.columns import column_names
-from mv3dmae.fileio.own_labels import MAX_LABELS, MissingLabelsError, read_own_labels
+from mv3dmae.fileio.own_labels import MAX_LABELS, has_labels, read_own_labels
 from mv3dmae.models import PointEmbedder, PointLabeller
 from mv3dmae.models.precision import Precision
 from mv3dmae.structures.geometry import UpAxis
@@ -30,10 +29,8 @@ from mv3dmae.structures.geometry import UpAxis
 from .failures import collecting
 from .fitted_files import check_target, save_fitted
 from .inferencer import Inferencer, Model
-from .point_encoders import PointTask, point_encoder
+from .point_encoders import PointTask, all_coloured, point_encoder
 from .point_examples import Examples, examples_of, templates_of
-
-logger = logging.getLogger(__name__)
 
 FOLDS = 3
 # Features of this many points are held: 0.7 GB.
@@ -119,9 +116,10 @@ def fit_points(
     folder, out = Path(folder).expanduser(), Path(out).expanduser()
     check_reading(reading)
     check_target(out)
-    files = list_segmented(folder, categories=task == "parts")
-    columns = reading.get("columns")
-    colours = task == "rooms" and all(has_colours(file.path, columns) for file in files)
+    columns = column_names(reading.get("columns"))
+    is_labelled = partial(has_labels, columns=columns)
+    files = list_segmented(folder, categories=task == "parts", is_labelled=is_labelled)
+    colours = task == "rooms" and all_coloured([file.path for file in files], columns)
     encoder = point_encoder(task, model, pose=pose, colours=colours)
     encoder = encoder.with_axes(encoder.axes.told(up, (file.path for file in files)))
     if task == "parts" and pose != "fixed":
@@ -140,7 +138,7 @@ def fit_points(
         layers = final if len(training) < len(described) else data.fit(~chosen)
         np.add.at(confusion, data.score(layers, chosen), 1)
 
-    report = PointFitReport(labels.in_full, confusion, method, len(training), encoder.axes.up)
+    report = PointFitReport(labels.names, confusion, method, len(training), encoder.axes.up)
     meta = {"part_names": labels.names, "metrics": {"accuracy": report.accuracy, "method": method}}
     save_fitted(replace(_as_labeller(encoder, final, labels, task), meta=meta), out)
     return report
@@ -176,22 +174,14 @@ def _describe(
         pipelines += [replace(pipelines[0], steps=[*steps, last | {"rank": r}]) for r in ranks]
     counts = Counter(file.label for file in files if file.split != "test")
     most = max(MAX_POINTS // len(files), MIN_POINTS_PER_FILE)
-    described, unlabelled = [], []
+    described = []
     for file in tqdm(files, unit=" files", delay=2, leave=False):
         poses = 1 if file.split == "test" else max(WANTED_POSES // counts[file.label], 1)
         with collecting(failures):
-            try:
-                own = read_own_labels(file.path, column_names(reading.get("columns")))
-            except MissingLabelsError as error:
-                unlabelled.append(str(error))
-                continue
+            own = read_own_labels(file.path, column_names(reading.get("columns")))
             inputs = (p.prepare(file.path, trace=True, **reading) for p in pipelines[:poses])
             examples = [examples_of(task, prepared, own, most, file.path) for prepared in inputs]
             described.append(_Described(file, own.names, examples))
-    if unlabelled and not described:
-        raise InputError(unlabelled[0])
-    if unlabelled:
-        logger.warning("Passing over %d files without labels. %s", len(unlabelled), unlabelled[0])
     return described
 
 
@@ -235,8 +225,7 @@ class _Labels:
             (c, name) for c, names in zip(self.categories, parts, strict=True) for name in names
         ]
         self.numbers = {(c, name.casefold()): number for number, (c, name) in enumerate(pairs)}
-        self.names = [name for _, name in pairs]
-        self.in_full = [f"{c}/{name}" for c, name in pairs] if len(parts) > 1 else self.names
+        self.names = [f"{c}/{name}" if len(parts) > 1 else name for c, name in pairs]
         if sum(map(len, spellings.values())) < 2:
             raise InputError("The files need at least two different labels between them.")
 

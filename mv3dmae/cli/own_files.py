@@ -111,6 +111,7 @@ def noting_axes(samples: Iterable[Any]) -> Iterator[Any]:
     for sample in samples:
         axes.update([sample.up] if sample.up else [])
         yield sample
+        del sample
     if axes:
         note(f"Read {' and '.join(f'{count} as {axis} up' for axis, count in axes.items())}.")
 
@@ -119,8 +120,8 @@ def print_json(records: Iterable[object]) -> None:
     """Print one JSON list, a record at a time, and close it even if the records break off."""
     print("[", end="")
     try:
-        for number, record in enumerate(records):
-            print("," if number else "", json.dumps(record), sep="\n", end="")
+        for number, text in enumerate(map(json.dumps, records)):
+            print("," if number else "", text, sep="\n", end="")
     finally:
         print("\n]")
 

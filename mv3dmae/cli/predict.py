@@ -3,6 +3,8 @@
 import argparse
 from collections import Counter
 from collections.abc import Iterator
+from itertools import starmap
+from operator import or_
 from pathlib import Path
 from typing import Any
 
@@ -45,10 +47,12 @@ def run(args: argparse.Namespace) -> None:
                     model.write(sample, stem, args.score_thr, columns=args.columns)
             about = {"path": str(sample.path), "up": sample.up, "left_out": sample.left_out}
             yield about, model.report(sample, args.score_thr)
+            del sample  # A large scan's is a gigabyte, and the next is about to be read.
 
     with listing_failures() as failures:
         if args.json:
-            print_json(about | report for about, report in records())
+            print_json(starmap(or_, records()))
         else:
             for about, report in records():
                 print(f"{about['path']}: {model.model.summarize(report)}")
+                del report

@@ -1,13 +1,13 @@
 """The one lister of folders that hold a sub-folder for each class."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mv3dmae.errors import InputError
 from mv3dmae.fileio import SHAPE_SUFFIXES
-from mv3dmae.fileio.folders import shapes_below
+from mv3dmae.fileio.folders import one_file_per_shape, shapes_below
 from mv3dmae.fileio.points import LABELLED_SUFFIXES, NO_SHAPES
 
 logger = logging.getLogger(__name__)
@@ -56,21 +56,32 @@ def list_labelled(root: Path, suffixes: Collection[str] = SHAPE_SUFFIXES) -> lis
     return labelled
 
 
-def list_segmented(root: Path, *, categories: bool) -> list[Labelled]:
-    """List the files below a folder whose points may have labels, training files first.
+def list_segmented(
+    root: Path, *, categories: bool, is_labelled: Callable[[Path], bool]
+) -> list[Labelled]:
+    """List the files below a folder whose points have labels, training files first.
 
     With `categories`, a sub-folder that is no split names its files' category, unless every file
     has a folder of its own. Otherwise all have the root's name.
     """
     if not root.is_dir():
         raise InputError(f"{root}: no such folder.")
+    # What `predict` wrote has labels too, but they are not the user's.
+    paths = [p for p in shapes_below(root, LABELLED_SUFFIXES) if not p.stem.endswith(".pred")]
+    if not paths:
+        raise InputError(f"{root}: {NO_SHAPES}.")
+    usable = list(filter(is_labelled, paths))
+    if unlabelled := sorted(set(paths) - set(usable)):
+        name = unlabelled[0].with_suffix(".labels").name
+        cause = f"{unlabelled[0]}: has no {name} beside it, and no column named label."
+        if not usable:
+            raise InputError(cause)
+        logger.warning("Passing over %d files without labels. %s", len(unlabelled), cause)
     files = []
-    for path in shapes_below(root, LABELLED_SUFFIXES):
+    for path in one_file_per_shape(usable):
         folders = path.parts[len(root.parts) : -1]
         named = [name for name in folders if name.lower() not in SPLIT_FOLDERS]
         files.append(Labelled(path, named[0] if named else "", _split_of(folders), path.name))
-    if not files:
-        raise InputError(f"{root}: {NO_SHAPES}.")
     if not categories or len({file.label for file in files}) == len(files):
         files = [file._replace(label="") for file in files]
     files = [file._replace(label=file.label or root.resolve().name) for file in files]

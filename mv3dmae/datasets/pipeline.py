@@ -181,6 +181,8 @@ class InputPipeline:
         shape = load_shape(source, None, self.spec.extra, reading.get("columns"))
         units, clean = reading.get("units"), reading.get("clean", True)
         if self.spec.cell:
+            mesh = load_shape(source, None, surface=True).mesh if shape.is_mesh else None
+            shape = replace(shape, mesh=mesh)
             return _as_cells(shape, up, name_of(source), self.spec.cell, units, clean)
         causes, scale = clean_scene(shape, up, name_of(source), units=units, clean=clean)
         points, kept = to_z_up(shape.rows[:, :3], up), causes == Cause.KEPT

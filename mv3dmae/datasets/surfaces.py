@@ -28,9 +28,12 @@ def whole_surface(
     """
     points = shape.rows[kept]
     centre = points.mean(0)
-    points = (points - centre) @ frame
+    as_saved, points = np.ptp(points, axis=0), (points - centre) @ frame
     radius = _lengths(points).max() or 1.0
-    size = np.ptp(points, axis=0) * metres_per_unit * MILLIMETRES_PER_METRE
+    sides = np.ptp(points, axis=0)
+    if not stands and as_saved.prod() < sides.prod():  # A cube has no principal axes to go by.
+        sides[sides.argsort()] = np.sort(as_saved)
+    size = sides * metres_per_unit * MILLIMETRES_PER_METRE
     colours = shape.colours
     if shape.mesh is None:
         chosen = shuffle_by_place(points / radius)[:MAX_SCAN_POINTS]

@@ -1,6 +1,6 @@
 """Ridge classifiers on frozen features, as the weights of linear layers."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -47,19 +47,22 @@ class Probe(NamedTuple):
 
 
 def fit_probe(
-    features: np.ndarray, labels: np.ndarray, sections: Sequence[Section] | None = None
+    features: np.ndarray,
+    labels: np.ndarray,
+    sections: Sequence[Section] | None = None,
+    needed: Collection[str] = (),
 ) -> Probe:
     """Fit features (n, F) with every label from 0 to C; every class counts alike.
 
     Each fold chooses its own weights for the sections, so the choice does not flatter its score.
-    Held-out scores set the temperature.
+    Those named in `needed` start out as used. Held-out scores set the temperature.
     """
     sections, folds = or_whole(sections, features), assign_folds(labels)
     ridge = _Ridge(sections, features, labels, folds)
     cases = _cases([section for section in sections[1:] if section.known(features).any()])
     scores = {case: np.zeros((len(labels), labels.max() + 1)) for case in cases}
     for fold in range(folds.max() + 1):
-        weights = ridge.choose_weights(folds != fold)
+        weights = ridge.choose_weights(folds != fold, needed)
         for case in cases:
             scores[case][folds == fold] = ridge.held_out_scores(weights, case, fold)
 
@@ -68,13 +71,13 @@ def fit_probe(
         usable = _have(features, case)
         predicted[usable] = scores[case][usable].argmax(1)
 
-    weights = ridge.choose_weights(np.ones(len(labels), bool))
+    weights = ridge.choose_weights(np.ones(len(labels), bool), needed)
     used = {section for section, weight in zip(sections, weights, strict=True) if weight}
     classifiers = {}
     for case in cases:
         if (read := tuple(section for section in case if section in used)) not in classifiers:
-            rows = _have(features, case) & (folds >= 0)
-            scale = _inverse_temperature(scores[case][rows], labels[rows])
+            rows = _have(features, read) & (folds >= 0)
+            scale = _inverse_temperature(scores.get(read, scores[case])[rows], labels[rows])
             weight, bias = ridge.classifier(weights, read)
             classifiers[read] = LinearClassifier(scale * weight, scale * bias)
     ordered = dict(sorted(classifiers.items(), key=lambda item: -len(item[0])))
@@ -147,9 +150,9 @@ class _Ridge:
         columns = [basis.coordinates[rows] for basis in self.bases]
         return torch.cat([*columns, torch.ones(int(rows.sum()), 1)], dim=1)
 
-    def choose_weights(self, rows: np.ndarray) -> np.ndarray:
+    def choose_weights(self, rows: np.ndarray, needed: Collection[str]) -> np.ndarray:
         coordinates = [basis.coordinates for basis in self.bases]
-        return choose_weights(self.sections, coordinates, np.where(rows, self.labels, -1))
+        return choose_weights(self.sections, coordinates, np.where(rows, self.labels, -1), needed)
 
     def _solve(self, weights: np.ndarray, case: Sequence[Section], without: int | None) -> Tensor:
         """Return the weight (D + 1, C) from all folds but one, for `points` and a case's others."""

@@ -22,6 +22,8 @@ MEMBERS_PER_NEIGHBOUR = 20
 DIRECT_SHARE = 0.3
 # A query this close to a member is that member, and does not count a second time.
 SAME_SHAPE = 0.1
+# A section that only some members have is compared once there are this many to centre it.
+LEAST_KNOWN = 20
 CHUNK = 4096
 
 Ranking = tuple[list[int], list[float]]
@@ -47,7 +49,11 @@ class Ranker:
         for section in filter(lambda section: section.learnt, self.sections):
             values, known = section.values(self.vectors), section.known(self.vectors)
             damping = DAMPING if section.needs == POINTS else DESCRIPTOR_DAMPING
-            spaces[section] = DampedSpace(values if known.all() else values[known], damping)
+            if known.all():
+                spaces[section] = DampedSpace(values, damping)
+            elif known.sum() >= LEAST_KNOWN:
+                # Centred fully, or the members that have it would all outscore the others.
+                spaces[section] = DampedSpace(values[known], damping, prior_shapes=1)
         return spaces
 
     @cached_property
@@ -90,7 +96,8 @@ class Ranker:
             if asked and not section.learnt and section.known(vector):
                 cosines = cosines_with(section.values(self.vectors), section.values(vector))
                 known = torch.from_numpy(section.known(self.vectors))
-                penalties += section.weight * (1 - cosines) * known
+                # A member without it gains no head start.
+                penalties += section.weight * (1 - cosines.where(known, cosines[known].mean()))
         return penalties
 
 

@@ -30,7 +30,9 @@ class SectionBasis:
         self.landmarks.sub_(self.mean).div_(self.spread)
         self.factor = None
         if len(chosen) < values.shape[1]:
-            gram = (self.landmarks @ self.landmarks.T).double()
+            gram = torch.zeros(len(chosen), len(chosen), dtype=torch.float64)
+            for columns in self.landmarks.split(CHUNK, dim=1):  # float32 would round past JITTER.
+                gram.addmm_(columns.double(), columns.double().T)
             gram.diagonal().add_(JITTER)
             self.factor = torch.linalg.cholesky(gram).float()
         self.coordinates = torch.zeros(len(features), min(self.landmarks.shape))

@@ -1,6 +1,6 @@
 """How much each section of a feature should count, by leaving one training shape out at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import product
 
 import numpy as np
@@ -22,15 +22,19 @@ EVIDENCE = {"surface": 1.0, "colour": 2.0, "size": 2.0}
 
 
 def choose_weights(
-    sections: Sequence[Section], coordinates: Sequence[Tensor], labels: np.ndarray
+    sections: Sequence[Section],
+    coordinates: Sequence[Tensor],
+    labels: np.ndarray,
+    needed: Collection[str] = (),
 ) -> np.ndarray:
     """Return weights (S,) for the sections, each given as centred coordinates (n, D).
 
-    Shapes with the label -1 are left out.
+    Shapes with the label -1 are left out. The sections of form start out as used, as do the
+    `needed` ones.
     """
     present = [bool(values.any()) for values in coordinates]
-    by_form = [section.needs in (POINTS, "surface") for section in sections]
-    weights = np.array([section.weight for section in sections]) * present * by_form
+    at_first = [s.needs in (POINTS, "surface") or s.name in needed for s in sections]
+    weights = np.array([section.weight for section in sections]) * present * at_first
     weights[0] = sections[0].weight
     rows = _sample(labels)
     if not any(present[1:]) or len(np.unique(labels[rows])) < 2:

@@ -20,12 +20,15 @@ class DampedSpace:
     Args:
         vectors: The collection's features (n, F).
         damping: A power of the variance; 0.5 would whiten the strong directions fully.
+        prior_shapes: Its statistics are shrunk as by this many more shapes.
     """
 
-    def __init__(self, vectors: np.ndarray, damping: float = DAMPING) -> None:
+    def __init__(
+        self, vectors: np.ndarray, damping: float = DAMPING, prior_shapes: int = PRIOR_SHAPES
+    ) -> None:
         rows = torch.from_numpy(vectors)
         sample = rows[:: -(-len(rows) // MAX_EXACT)].float()
-        trust = len(sample) / (len(sample) + PRIOR_SHAPES)
+        trust = len(sample) / (len(sample) + prior_shapes)
         self.mean = trust * sample.mean(0)
         centred = sample - self.mean
         spread = centred.square().mean(0)

@@ -127,8 +127,12 @@ def from_array(array: np.ndarray, request: Request) -> Geometry:
         return from_fields(dict(zip(request.columns, table.T, strict=True)), request)
     check_table_shape(table.shape)
     if request.fields and not request.extra:
-        further = {f"column_{i + 1}": table[:, i] for i in range(3, table.shape[1])}
-        return Geometry(table[:, :3], fields=further)
+        names = [*"xyz", *(f"column_{i + 1}" for i in range(3, table.shape[1]))]
+        with suppress(InputError):
+            first = _find_unnamed(table, "colours")
+            colour_scale(table[:, first : first + 3])  # Normals fail here.
+            names[first : first + 3] = "red", "green", "blue"
+        return Geometry(table[:, :3], fields=dict(zip(names, table.T, strict=True)))
     if request.extra:
         with request.reading_extra():
             first = _find_unnamed(table, request.extra)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -47,13 +48,13 @@ def transform_rows(rows: np.ndarray, transform: np.ndarray, extra: Extra | None)
 
 def sample_surface(mesh: Geometry, count: int, source: object) -> np.ndarray:
     """Draw (count, 3) points by area, the same for the same mesh."""
-    return sample_faces(mesh, count, source)[0]
+    return sample_faces(mesh, count, source)[0][:, :3]
 
 
 def sample_faces(
     mesh: Geometry, count: int, source: object = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Draw points (count, 3) and their faces (count,); broken faces of a `source` are logged.
+    """Draw rows (count, C) and their faces (count,); broken faces of a `source` are logged.
 
     These are the draws of `trimesh.sample.sample_surface`, in a tenth of its memory.
     """
@@ -69,7 +70,7 @@ def sample_faces(
 
     rng = np.random.default_rng(0)
     faces = cumulative.searchsorted(rng.random(count) * cumulative[-1])
-    corners = vertices[mesh.faces[faces]]
+    corners = np.asarray(mesh.rows[mesh.faces[faces]], np.float64)
     weights = rng.random((count, 2, 1))
     outside = weights.sum(axis=(1, 2)) > 1
     weights[outside] = 1 - weights[outside]
@@ -82,12 +83,18 @@ def face_areas(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     return np.concatenate([_areas(vertices[chunk]) for chunk in chunks])
 
 
-def trimesh_rows(geometry: Any, count: int | None, extra: Extra | None = None) -> np.ndarray:
-    """Read a `Trimesh`, `PointCloud` or `Scene` as `read_rows` reads a file."""
+def check_trimesh(geometry: Any) -> None:
     import trimesh
 
     if not isinstance(geometry, trimesh.Trimesh | trimesh.PointCloud | trimesh.Scene):
         raise InputError(f"a {type(geometry).__name__} is not a path, an array or a trimesh object")
+
+
+def trimesh_rows(geometry: Any, count: int | None, extra: Extra | None = None) -> np.ndarray:
+    """Read a `Trimesh`, `PointCloud` or `Scene` as `read_rows` reads a file."""
+    import trimesh
+
+    check_trimesh(geometry)
     if extra == "normals" and isinstance(geometry, trimesh.Trimesh):
         return np.c_[geometry.vertices, geometry.vertex_normals]
     if extra:
@@ -122,11 +129,12 @@ def from_scene(scene: Any, *, coloured: bool = False) -> Geometry:
 
 
 def _colours_of(part: Any) -> np.ndarray | None:
-    if part.visual is None or not part.visual.defined:
-        return None
-    visual = part.visual.to_color() if part.visual.kind == "texture" else part.visual
-    colours = np.asarray(visual.vertex_colors)
-    return colours[:, :3] / 255 if colours.shape == (len(part.vertices), 4) else None
+    # trimesh raises all kinds of errors for a path, or a material without a colour or a texture.
+    with suppress(Exception):
+        visual = part.visual.to_color() if part.visual.kind == "texture" else part.visual
+        if visual.kind:
+            return np.broadcast_to(visual.vertex_colors, (len(part.vertices), 4))[:, :3] / 255
+    return None
 
 
 def _areas(corners: np.ndarray) -> np.ndarray:

@@ -17,10 +17,6 @@ MAX_HEADER_LINES = 3
 NO_LABEL = ("-1", "nan", "")
 
 
-class MissingLabelsError(InputError):
-    """A file has no labels at all."""
-
-
 class OwnLabels(NamedTuple):
     """What a labelled file holds.
 
@@ -36,9 +32,20 @@ class OwnLabels(NamedTuple):
     per_face: bool
 
 
-def read_own_labels(path: Path, columns: Sequence[str] | None = None) -> OwnLabels:
+def has_labels(path: Path, columns: Sequence[str] = ()) -> bool:
+    """Say whether a file has any. One that cannot be read may, and fails when they are wanted."""
+    if find_beside(path, ".labels"):
+        return True
+    try:
+        found = read_geometry(path, Request(columns=tuple(columns), labels=True))
+    except InputError:
+        return True
+    return found.labels is not None or found.face_labels is not None
+
+
+def read_own_labels(path: Path, columns: Sequence[str] = ()) -> OwnLabels:
     """Read the `.labels` file beside a shape, or else its own column of labels."""
-    found = read_geometry(path, Request(columns=tuple(columns or ()), labels=True))
+    found = read_geometry(path, Request(columns=tuple(columns), labels=True))
     polygons = np.arange(len(found.faces)) if found.polygons is None else found.polygons
     counts = [len(found.rows), *([int(polygons.max()) + 1] if len(polygons) else [])]
     source = find_beside(path, ".labels") or path
@@ -51,7 +58,7 @@ def read_own_labels(path: Path, columns: Sequence[str] | None = None) -> OwnLabe
         values, per_face = found.face_labels, True
     else:
         name = path.with_suffix(".labels").name
-        raise MissingLabelsError(f"{path}: has no {name} beside it, and no column named label.")
+        raise InputError(f"{path}: has no {name} beside it, and no column named label.")
     if not per_face and len(values) != counts[0]:
         raise InputError(f"{source}: has {len(values)} labels for {counts[0]} points.")
 

@@ -1,6 +1,6 @@
 """Writing PLY files, in double precision so that survey coordinates keep their detail."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -36,13 +36,14 @@ def write_ply_columns(
     *,
     faces: np.ndarray | None = None,
     edges: np.ndarray | None = None,
+    comments: Sequence[str] = (),
 ) -> None:
     """Write the vertices' properties (N,) by name, with any faces (F, 3) and edges (E, 2)."""
     kinds = {name: values.dtype.str[1:] for name, values in columns.items()}
     kinds = {name: kind if kind in TYPE_NAMES else "f8" for name, kind in kinds.items()}
     count = len(columns["x"])
     header = ["ply", "format binary_little_endian 1.0", f"comment {SIGNATURE}"]
-    header += [f"element vertex {count}"]
+    header += [*(f"comment {comment}" for comment in comments), f"element vertex {count}"]
     header += [f"property {TYPE_NAMES[kind]} {name}" for name, kind in kinds.items()]
     if faces is not None and len(faces):
         header += [f"element face {len(faces)}", "property list uchar int vertex_indices"]

@@ -220,7 +220,9 @@ def with_surface(found: Geometry, count: int | None, source: object) -> Shape:
 
 def _as_shape(found: Geometry, count: int | None, extra: Extra | None, path: object) -> Shape:
     if not len(found.rows):
-        raise InputError("the file holds no points")
+        raise InputError(
+            "the file holds no points" if isinstance(path, Path) else "holds no points"
+        )
     is_mesh = len(found.faces) > 0
     rows = sample_surface(found, count, path) if is_mesh and count and not extra else found.rows
     rows = in_model_units(np.ascontiguousarray(rows, dtype=np.float64), extra)

@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -70,6 +71,7 @@ def read_text(path: Path, request: Request) -> Geometry:
     if "\0" in text:
         raise InputError("binary or UTF-16 content; save the file as UTF-8 text")
     lines = text.split("\n")
+    del text
     start, header, count = _read_preamble(lines, named=bool(request.columns))
     cloud = _read_table(_Table(lines, start, count), header, path, request)
     return replace(cloud, metres_per_unit=_stated_unit(header))
@@ -200,13 +202,12 @@ def _read_named(table: _Table, names: list[str], request: Request) -> Geometry:
     wanted = [*"xyz", *extra_names(request.extra, names)]
     if request.extra and len(wanted) == 3 and not request.optional:
         raise lacks(request.extra, names)
-    if request.fields:
-        numeric = (
-            n for n, c in zip(names, table.cells, strict=False) if parse_number(c) is not None
-        )
-        wanted = list(dict.fromkeys([*wanted, *numeric]))
     values = table.numbers([names.index(name) for name in wanted])
     fields = dict(zip(wanted, values.T, strict=True))
+    if request.fields:
+        for column, name in enumerate(names):
+            with suppress(InputError):  # A column of words, which no PLY file can hold.
+                fields[name] = fields[name] if name in wanted else table.numbers([column])[:, 0]
     if request.labels and (label := label_name(names)):
         column = names.index(label)
         fields[label] = np.array([cells[column] for _, cells in table.rows()])

@@ -14,11 +14,11 @@ from mv3dmae.structures.surface import Surface
 from .data_preprocessor import unpadded
 from .interfaces import Inputs
 from .renderers import RoomRenderer
-from .room_blocks import cover_floor
+from .room_blocks import cover_scan
 from .tasks.encoder_task import EncoderTask
 
 # In metres: a scan is thinned to one point in each such cube, and cut into such tiles.
-CELL, TILE = 0.05, 6.0
+CELL, TILE = 0.05, 5.8
 
 
 def whole_input_spec(task: EncoderTask) -> InputSpec:
@@ -44,7 +44,7 @@ def features_by_tile(
     """
     tiles = [(np.arange(len(points)), len(points))]
     if task.input_spec.kind == "scene":
-        tiles = list(cover_floor(points[:, :2].cpu().numpy(), TILE))
+        tiles = list(cover_scan(points[:, :3].cpu().numpy(), TILE))
     for members, count in tqdm(tiles, "Scan", unit=" tiles", delay=10, leave=False):
         if wanted is not None and not wanted[members[:count]].any():
             continue

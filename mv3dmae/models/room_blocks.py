@@ -7,6 +7,9 @@ import numpy as np
 
 # In metres: how far beyond its own floor a tile is seen.
 MARGIN = 0.8
+# A layer of such cubes is a floor or a ceiling if it covers this share of the plan.
+SLAB_CELL, SLAB_SHARE = 0.15, 0.4
+LEAST_STOREY, THICKEST_SLAB = 1.9, 1.2
 NONE = np.empty(0, np.int64)
 
 
@@ -63,6 +66,31 @@ def cover_floor(floor: np.ndarray, side: float) -> Iterator[tuple[np.ndarray, in
         around = np.concatenate([members.get((x + i, y + j), NONE) for i, j in steps])
         offsets = np.abs(floor[around] - (np.array([x, y]) + 0.5) * sides)
         yield np.r_[own, around[(offsets < sides / 2 + MARGIN).all(1)]], len(own)
+
+
+def cover_scan(points: np.ndarray, side: float) -> Iterator[tuple[np.ndarray, int]]:
+    """Yield as `cover_floor` does for z-up points (N, 3), with a tile for each storey."""
+    for members, count in cover_floor(points[:, :2], side):
+        storeys = np.digitize(points[members, 2], storey_heights(points[members]))
+        for storey in np.unique(storeys[:count]):
+            yield members[storeys == storey], np.count_nonzero(storeys[:count] == storey)
+
+
+def storey_heights(points: np.ndarray) -> list[float]:
+    """Return the heights at which one storey of z-up points (N, 3) ends and the next begins."""
+    low, high = np.quantile(points[:, 2], (0.002, 0.998))
+    if high - low < 2 * LEAST_STOREY:
+        return []
+    cubes = np.unique(np.floor(points / SLAB_CELL).astype(np.int64), axis=0)
+    layers, areas = np.unique(cubes[:, 2], return_counts=True)
+    slabs = (layers[areas >= SLAB_SHARE * len(np.unique(cubes[:, :2], axis=0))] + 0.5) * SLAB_CELL
+    cuts = []
+    # A ceiling and the floor above it are one group, and are cut apart.
+    for group in np.split(slabs, np.flatnonzero(np.diff(slabs) > THICKEST_SLAB) + 1):
+        if len(group) and low + LEAST_STOREY < group[0] and group[-1] < high - LEAST_STOREY:
+            is_one_surface = group[-1] - group[0] < 1.5 * SLAB_CELL
+            cuts.append(group[0] - SLAB_CELL / 2 if is_one_surface else (group[0] + group[-1]) / 2)
+    return cuts
 
 
 def _members(cells: np.ndarray) -> dict[tuple[int, int], np.ndarray]:

@@ -16,13 +16,14 @@ from tiny import command
 from mv3dmae.apis import Inferencer, fit_points, point_encoder
 from mv3dmae.errors import InputError
 from mv3dmae.evaluation import point_probe
+from mv3dmae.fileio.annotated import write_annotated
 from mv3dmae.fileio.geometry import Request
 from mv3dmae.fileio.own_labels import read_own_labels
 from mv3dmae.fileio.ply import write_ply_columns
 from mv3dmae.fileio.points import read_geometry
 from mv3dmae.models import RoomRenderer, SurfaceRenderer
 from mv3dmae.models.necks.point_features import mean_over_views
-from mv3dmae.models.room_blocks import MARGIN, cover_floor
+from mv3dmae.models.room_blocks import MARGIN, cover_floor, cover_scan
 from mv3dmae.structures.surface import Surface
 
 
@@ -109,6 +110,42 @@ def test_every_point_is_one_tiles_own_and_comes_with_its_surroundings(seed):
         gaps = np.abs(floor[:, None] - floor[index[:count]]).max(2).min(1)
         assert set(np.flatnonzero(gaps < MARGIN)) <= set(index) and len(set(index)) == len(index)
     assert len(tiles) == 8
+
+
+def test_each_storey_is_a_tile_of_its_own():
+    rows, labels = room(0)
+    storey = np.r_[rows[:, :3], rows[labels == 2, :3] + (0, 0, 2.4)]
+    tiles = list(cover_scan(np.r_[storey, storey + np.r_[0, 0, 2.8], storey + np.r_[0, 0, 5.6]], 6))
+    assert [set(index // len(storey)) for index, _ in tiles] == [{0}, {1}, {2}]
+    assert len(list(cover_scan(storey * (1, 1, 3), 6))) == 1
+
+
+def test_a_text_scan_keeps_its_numeric_columns():
+    Path("a.csv").write_text(",x,y,z,time,label\n0,.5,0,0,,-1\n1,1,0,0,7,wall\n2,0,1,0,8,wall\n")
+    Path("b.xyz").write_text("0.5 0 0 255 0 9\n1 0 0 0 200 9\n0 1 0 1 2 3\n")
+    fields = {}
+    for name in ("a.csv", "b.xyz"):
+        write_annotated(Path(name), Path("out"), np.arange(3), np.ones(3), np.eye(3), "abc")
+        fields |= read_geometry(Path("out.ply"), Request(fields=True)).fields
+    np.testing.assert_array_equal([fields["index"], fields["time"]], [[0, 1, 2], [np.nan, 7, 8]])
+    assert fields["green"].tolist() == [0, 200, 2] and fields["green"].dtype == np.uint8
+
+
+def test_rooms_may_be_coarse_meshes_and_a_second_format_is_no_second_file(tmp_path):
+    Path("rooms").mkdir()
+    for number in range(2):
+        box = trimesh.creation.box((3 + number, 3, 2.5))
+        box.export(f"rooms/{number}.ply")
+        names = np.array(["floor", "wall", "ceiling"])[
+            box.face_normals[:, 2].round().astype(int) + 1
+        ]
+        Path(f"rooms/{number}.labels").write_text("\n".join(names))
+    model = narrow.points(tmp_path, "rooms", spacing=4.0, colours=False)
+    report = fit_points("rooms", "m.pth", "rooms", model=model)
+    assert report.trained_on == 2 and report.accuracy > 90 and report.confusion.sum() > 20_000
+    box.export("rooms/1.off")
+    with pytest.raises(InputError, match="one shape in two formats"):
+        fit_points("rooms", "m.pth", "rooms", model=model)
 
 
 def test_labels_may_be_for_vertices_or_faces_beside_the_file_or_in_it():

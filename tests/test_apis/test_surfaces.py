@@ -19,6 +19,7 @@ from mv3dmae.datasets import InputPipeline
 from mv3dmae.datasets.generated import generate_shape
 from mv3dmae.errors import InputError
 from mv3dmae.evaluation.linear_probe import fit_probe, fit_ridge
+from mv3dmae.evaluation.ranker import Ranker
 from mv3dmae.evaluation.section_weights import PENALTY
 from mv3dmae.fileio import read_shape
 from mv3dmae.models import Outline
@@ -126,6 +127,53 @@ def test_colour_tells_equal_shapes_apart(model):
     assert Inferencer("m.pth")(plate(3, RNG(99)))[0].pred_score.sum() == pytest.approx(1)
 
 
+@pytest.mark.parametrize("count", [1, 4])
+def test_one_form_in_two_sizes_or_colours_is_no_copy(model, count):
+    def box(scale, red):
+        return painted(trimesh.creation.box((1, 2, 3)).apply_scale(scale), (red, 40, 240 - red))
+
+    kinds = {"small": (6, 20), "large": (12, 20), "red": (12, 200)}
+    write(
+        "boxes",
+        {
+            f"{k}/{i}.ply": box(s + i / 9, r + 5 * i)
+            for k, (s, r) in kinds.items()
+            for i in range(count)
+        },
+    )
+    assert fit("boxes", "m.pth", model=model).trained_on == 3 * count
+    queries = [box(scale * 1.02, red + 3) for scale, red in kinds.values()]
+    assert [sample.pred_class for sample in Inferencer("m.pth")(queries)] == list(kinds)
+
+
+def test_trimesh_objects_of_every_kind_are_read_with_their_units(model):
+    trimesh.creation.box().export("cube.glb")
+    bare = trimesh.creation.box()
+    bare.visual = trimesh.visual.TextureVisuals(material=trimesh.visual.material.PBRMaterial())
+    cloud = sparse(bare)
+    sources = [
+        trimesh.load("cube.glb"),
+        bare,
+        trimesh.PointCloud(cloud),
+        trimesh.PointCloud(cloud, [9, 99, 9]),
+    ]
+    samples = Inferencer(ModelBundle.open(model).as_embedder("any"))(sources)
+    assert [sample.size.max() for sample in samples] == pytest.approx([1000, 1, 1, 1], rel=0.01)
+
+
+@pytest.mark.parametrize("meshes", [3, 25])
+def test_a_few_meshes_among_scans_do_not_win_every_query(meshes):
+    rng, classes = RNG(0), np.arange(300) % 30
+    features = np.ones((300, 81), np.float32)
+    features[:, :80] = 3 + rng.normal(size=(30, 80))[classes] + rng.normal(0, 0.6, (300, 80))
+    members = features[:270].copy()
+    members[meshes:, 40:] = 0
+    ranker = Ranker(
+        members, [Section("points", 0, 40), Section("look", 40, 80, "surface", 1.0)], True
+    )
+    assert [classes[ranker.top(query, 1)[0][0]] for query in features[270:]] == list(range(30))
+
+
 def test_a_file_keeps_its_form_whatever_is_wrong_with_its_colours():
     Path("a.obj").write_text("mtllib gone.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nv 9 9 9\nf 1 2 3\n")
     np.savetxt("normals.xyz", np.c_[RNG(0).random((9, 3)), np.tile([0, -0.6, 0.8], (9, 1))])
@@ -176,6 +224,7 @@ def test_an_index_matches_meshes_with_scans_and_sizes_only_if_asked(model, capfd
     assert best(first, by_size=True)[0] == "m6.stl"
     assert best(first.copy().apply_scale(0.2), by_size=True, units="cm")[0] == "big.stl"
     assert index.update("parts", units="in") == (4, 0, 0) and index.update("parts") == (0, 4, 0)
+    assert best("parts/big.stl", by_size=True)[0] == "big.stl" and index.units == "in"
 
     imsave("photo.png", np.eye(40))
     capfd.readouterr()

@@ -1,10 +1,12 @@
 """The steps of cleaning, in order. Each only marks points, so a clean cloud passes unchanged."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from mv3dmae.errors import InputError
+from mv3dmae.fileio.mesh import face_areas, sample_faces
 from mv3dmae.fileio.points import Shape, finite_rows
 from mv3dmae.structures.geometry import UpAxis, normalize, to_z_up
 from mv3dmae.structures.left_out import Cause
@@ -21,6 +23,7 @@ OBJECT_REACH, ROOM_REACH = 0.1, 0.4
 MIN_OBJECT_POINTS, MIN_ROOM_DENSITY = 1024, 500
 # A cloud is a line if it is thinner than this share of its length. Lidar poles are 0.03.
 MIN_THICKNESS = 0.003
+SAMPLES_PER_CELL, MAX_MESH_SAMPLES = 3, 5_000_000
 
 
 def clean_shape(shape: Shape, up: UpAxis, source: object, *, clean: bool = True) -> np.ndarray:
@@ -69,6 +72,10 @@ def clean_scene_cells(
     """
     scan = _Scan(shape, up, source, clean)
     scale = metres_per_unit(scan.points, units, shape.metres_per_unit, source)
+    count = len(shape.rows)
+    if shape.mesh is not None:  # A wall may be two triangles.
+        shape = _with_samples(shape, side / scale)
+        scan = _Scan(shape, up, source, clean)
     kept = scan.causes == Cause.KEPT
     centre = np.median(scan.points[:: -(-len(scan.points) // 100_000)], axis=0)
     owners, counts, means = occupied_cells(scan.points, side / scale, centre)
@@ -81,7 +88,16 @@ def clean_scene_cells(
     scan.causes[kept] = np.where(strays, Cause.STRAYS, Cause.KEPT).astype(np.uint8)[owners]
     cells = np.zeros(len(kept), np.int32)
     cells[kept] = (np.cumsum(~strays, dtype=np.int32) - 1)[owners]
-    return scan.causes, scale, cells, means[~strays]
+    return scan.causes[:count], scale, cells[:count], means[~strays]
+
+
+def _with_samples(shape: Shape, side: float) -> Shape:
+    """Follow a mesh's vertices with enough points of its faces to fill every cube of a `side`."""
+    assert shape.mesh is not None
+    mesh = replace(shape.mesh, rows=shape.rows)
+    area = np.nansum(face_areas(shape.rows[:, :3], mesh.faces))
+    count = int(min(SAMPLES_PER_CELL * area / side**2, MAX_MESH_SAMPLES))
+    return replace(shape, rows=np.r_[shape.rows, sample_faces(mesh, count)[0]])
 
 
 class _Scan:

@@ -1,6 +1,7 @@
 """The start of every pipeline: a file, an array or a trimesh object, as rows or as a grid."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from torch import Tensor
 from mv3dmae.errors import InputError
 from mv3dmae.fileio.columns import Extra, array_rows, column_names, from_array, in_model_units
 from mv3dmae.fileio.geometry import Geometry, Request
-from mv3dmae.fileio.mesh import from_scene, trimesh_rows
+from mv3dmae.fileio.mesh import check_trimesh, from_scene, trimesh_rows
 from mv3dmae.fileio.points import Shape, read_shape, with_surface
 from mv3dmae.fileio.voxels import VOXEL_SUFFIX, read_voxels
 
@@ -52,14 +53,14 @@ def load_shape(
         )
         return replace(shape, is_mesh=True) if path.suffix.lower() == VOXEL_SUFFIX else shape
     try:
+        if surface:
+            return with_surface(_with_any_colours(source, columns), mesh_points, name_of(source))
         if _is_array(source):
             rows, is_mesh = array_rows(_as_array(source), extra, columns), False
         else:
             rows, is_mesh = trimesh_rows(source, mesh_points, extra), _has_faces(source)
         if not len(rows):
             raise InputError("holds no points")
-        if surface:
-            return with_surface(_with_any_colours(source, columns), mesh_points, name_of(source))
         return Shape(in_model_units(rows.astype(np.float64, order="C"), extra), is_mesh)
     except InputError as error:
         raise InputError(f"{name_of(source)}: {error}.") from None
@@ -91,7 +92,13 @@ def _with_any_colours(source: Source, columns: Sequence[str] | None) -> Geometry
     if _is_array(source):
         request = Request("colours", column_names(columns), optional=True)
         return from_array(_as_array(source), request)
-    return from_scene(source, coloured=True)
+    from trimesh.units import unit_conversion
+
+    check_trimesh(source)
+    found, units = from_scene(source, coloured=True), getattr(source, "units", None)
+    with suppress(KeyError, ValueError):  # A unit that trimesh itself does not know.
+        found = replace(found, metres_per_unit=unit_conversion(units, "meters") if units else None)
+    return found
 
 
 def _has_faces(geometry: Any) -> bool:

@@ -39,6 +39,10 @@ def read_cad(path: Path, request: Request) -> Geometry:
             cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise InputError(f"OpenCASCADE failed on it ({cause[:200] or done.returncode})")
         glb = out.read_bytes()
-    if not glb or not len((mesh := parse_gltf(glb, path, request.extra)).faces):
+    mesh = None
+    with request.reading_extra():  # Here, so that a part without colours is not meshed twice.
+        mesh = parse_gltf(glb, path, request.extra) if glb else None
+    mesh = mesh or (parse_gltf(glb, path, None) if glb else None)
+    if mesh is None or not len(mesh.faces):
         raise InputError(f"damaged, or not a {kind.upper()} file with surfaces")
     return replace(mesh, metres_per_unit=METRES[kind])

@@ -1,6 +1,6 @@
 """A label and a confidence for every point, from frozen features. `fit --task` makes these."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,39 +43,43 @@ class PointLabeller(Segmentor):
         super().__init__(**segmentor)
         self.smoothing, self.input_spec = smoothing, whole_input_spec(self)
 
-    def probabilities(
+    def score_tiles(
         self, points: Tensor, surface: Surface | None, category: int | None
-    ) -> Tensor:
-        """Score the labels (N, C) of one input's points (N, 3 or 6)."""
-        scores = torch.empty(len(points), len(self.head.part_categories))
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        """Yield the indices (n,) and probabilities (n, C) of runs of one input's points."""
         given = None if category is None else torch.tensor([category], device=points.device)
         for index, features in features_by_tile(self, points, surface):
             logits = self.head(features[None], points[None, index, :3], None)
-            shares = self.head.within_category(logits, given)[0].softmax(1).cpu()
-            near = torch.from_numpy(
-                nearest(points[index, :3].cpu().numpy(), SMOOTHING_NEIGHBOURS)[1]
-            )
-            for _ in range(self.smoothing):
-                shares = F.embedding_bag(near, shares, mode="mean")
-            scores[index.cpu()] = shares
             del features
-        return scores
+            scores = self.head.within_category(logits, given)[0].softmax(1).cpu()
+            near = nearest(points[index, :3].cpu().numpy(), SMOOTHING_NEIGHBOURS)[1]
+            for _ in range(self.smoothing):
+                scores = F.embedding_bag(torch.from_numpy(near), scores, mode="mean")
+            yield index.cpu(), scores
 
     def predict(self, inputs: Inputs, samples: list[ShapeSample]) -> list[ShapeSample]:
         for sample, (points, surface) in zip(samples, each_input(inputs), strict=True):
-            sample.pred_score = self.probabilities(points, surface, sample.get("gt_label"))
-            confidence, labels = sample.pred_score.max(1)
-            sample.pred_pts_seg = BaseDataElement(pts_semantic_mask=labels, confidence=confidence)
+            tiles = self.score_tiles(points, surface, sample.get("gt_label"))
+            if self.input_spec.kind != "scene":  # One tile, whose scores `restore` will blend.
+                tiles = iter([whole := next(tiles)])
+                sample.pred_score = whole[1]
+            sample.pred_pts_seg = _likeliest(tiles, len(points))
         return samples
 
     def restore(self, sample: ShapeSample, prepared: Prepared, classes: Sequence[str]) -> None:
         assert prepared.points is not None and prepared.valid is not None
-        labels = torch.full((len(prepared.points),), UNLABELLED)
-        confidence = torch.zeros(len(labels))
-        for rows, scores in carry_back(sample.pop("pred_score"), prepared):
-            confidence[rows], labels[rows] = scores.max(1)
         sample.points, sample.valid = map(torch.from_numpy, (prepared.points, prepared.valid))
-        sample.pred_pts_seg = BaseDataElement(pts_semantic_mask=labels, confidence=confidence)
+        if prepared.cells is None:
+            blended = carry_back(sample.pop("pred_score"), prepared)
+            sample.pred_pts_seg = _likeliest(blended, len(prepared.points))
+            return
+        result, cells, invalid = (
+            sample.pred_pts_seg,
+            torch.from_numpy(prepared.cells),
+            ~sample.valid,
+        )
+        result.pts_semantic_mask = result.pts_semantic_mask[cells].masked_fill_(invalid, UNLABELLED)
+        result.confidence = result.confidence[cells].masked_fill_(invalid, 0)
 
     def record(self, sample: ShapeSample) -> Record:
         percents = (100 * sample.pred_pts_seg.confidence).round_().byte().numpy()
@@ -90,3 +94,11 @@ class PointLabeller(Segmentor):
         if self.input_spec.kind == "scene":
             return scene_picture(sample)
         return super().picture(sample, classes, score_threshold)
+
+
+def _likeliest(runs: Iterable[tuple[Tensor, Tensor]], count: int) -> BaseDataElement:
+    """Keep each point's best label from runs of indices (n,) and scores (n, C); else -1."""
+    labels, confidence = torch.full((count,), UNLABELLED), torch.zeros(count)
+    for index, scores in runs:
+        confidence[index], labels[index] = scores.max(1)
+    return BaseDataElement(pts_semantic_mask=labels, confidence=confidence)
