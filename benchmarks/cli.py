@@ -20,6 +20,8 @@ from .wide import wide_timings
 ROWS: dict[str, Callable[[], Comparison]] = {
     "depth-1024": partial(operators.depth_views, 1024),
     "depth-8192": partial(operators.depth_views, 8192),
+    "surface-5k": partial(operators.surface_views, 4),
+    "surface-1m": partial(operators.surface_views, 8),
     "chamfer": operators.chamfer,
     "farthest-points": operators.farthest_points,
     "back-projection": operators.back_projection,

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from mv3dmae.models import BackProjection, DepthRenderer
+from mv3dmae.models.renderers.surface_renderer import Camera, look_from
 from mv3dmae.models.tokenizers.transition_down import TransitionDown
 from mv3dmae.ops import chamfer_distance, furthest_point_sample
+from mv3dmae.ops.raster import draw_triangles
 from mv3dmae.structures import PointLevel, Tokens
 
 from .plain import dense_chamfer, dense_render, upsample_and_index
@@ -28,6 +31,35 @@ def depth_views(num_points: int) -> Comparison:
     renderer = DepthRenderer().to(points.device).requires_grad_(False)
     plain = partial(dense_render, renderer, points)
     return Comparison(partial(renderer, points), {"dense 3D pooling": plain}, 1e-3, shapes=4)
+
+
+def surface_views(subdivisions: int) -> Comparison:
+    """Find what each pixel of two views shows, at twice 224; Embree builds its tree once."""
+    import trimesh
+    from embreex.mesh_construction import TriangleMesh
+    from embreex.rtcore_scene import EmbreeScene
+
+    mesh, side = trimesh.creation.icosphere(subdivisions), 448
+    bumps = 0.8 + 0.1 * np.sin(9 * mesh.vertices).sum(1, keepdims=True) / 3
+    vertices, faces = (mesh.vertices * bumps).astype(np.float32), mesh.faces.astype(np.int32)
+    rotations = [look_from(35, 25), look_from(215, 25)]
+    rows, columns = (np.indices((side, side)).reshape(2, -1) + 0.5) / side * 2 - 1
+    starts = np.c_[columns, rows, np.full(side**2, 2)].astype(np.float32)
+    rays = [(starts @ r.T, np.tile(-r[:, 2], (side**2, 1))) for r in rotations]
+
+    def ours() -> Tensor:
+        cameras = (Camera(rotation, 0, side / 2, side / 2) for rotation in rotations)
+        places = (np.ascontiguousarray(camera.project(vertices)) for camera in cameras)
+        depths = np.array([draw_triangles(p, faces, None, side).nearness for p in places])
+        return torch.from_numpy(depths * 2 / side).nan_to_num(neginf=0).flatten()
+
+    def embree() -> Tensor:
+        TriangleMesh(scene := EmbreeScene(), vertices, faces)
+        hits = [scene.run(origins, directions, output=1) for origins, directions in rays]
+        depths = [np.where(hit["primID"] < 0, 0, 3 - hit["tfar"]) for hit in hits]
+        return torch.from_numpy(np.concatenate(depths))
+
+    return Comparison(ours, {"Embree": embree}, 0.01)
 
 
 def chamfer() -> Comparison:

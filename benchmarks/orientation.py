@@ -6,6 +6,7 @@ and face +z, and of ModelNet40, whose files stand on z.
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -33,7 +34,7 @@ def example(points: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray, np.n
     return describe_turns(posed["points"]), stands, np.arange(len(AXIS_TURNS)) == front
 
 
-def train(described: Tensor, stands: Tensor, faces: Tensor, knows_front: Tensor) -> nn.Sequential:
+def train(described: Tensor, stands: Tensor, faces: Tensor, knows_front: Tensor) -> Any:
     torch.manual_seed(0)
     layers = nn.Linear(described.shape[2], HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, 1, bias=False)
     network = nn.Sequential(nn.Dropout(DROPOUT), *layers)
@@ -67,8 +68,7 @@ def main() -> None:
         described - mean, stands, faces, torch.arange(len(faces)) < knows_front
     )
     bias = hidden.bias - hidden.weight @ mean
-    weights = {"hidden": hidden.weight.T.half(), "bias": bias, "out": out.weight[0]}
-    np.savez_compressed(WEIGHTS, **{name: values.numpy() for name, values in weights.items()})
+    np.savez_compressed(WEIGHTS, hidden=hidden.weight.T.half(), bias=bias, out=out.weight[0])
 
 
 if __name__ == "__main__":

@@ -6,12 +6,16 @@ The data root holds `mesh_parts/CLASS/{train,test}/NAME.{ply,labels}`, and `shap
 
 import argparse
 import json
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 import trimesh
 from scipy.spatial.transform import Rotation
 from scipy.stats import sem
@@ -22,6 +26,8 @@ from mv3dmae.fileio.ply import CHANNELS, write_ply_columns
 
 CAR = "02958343"
 TEST_ROOMS = [f"office_{number}" for number in range(2, 8)]
+# Rooms along a side, and points.
+WIDE_SCANS = ((2, 5_000_000), (4, 20_000_000))
 FEW_ROOMS = ["office_11", "office_12", "office_13"]
 
 
@@ -127,7 +133,50 @@ def check_rooms(args: argparse.Namespace, work: Path) -> None:
         )
 
 
-CHECKS = {"meshes": check_meshes, "cars": check_cars, "rooms": check_rooms}
+def check_wide(args: argparse.Namespace, work: Path) -> None:
+    """Take the time and the peak memory of `predict` on copies of a room side by side."""
+    rows, names = room(args.data_root / "s3dis" / "Area_6" / FEW_ROOMS[0])
+    (folder := work / "one room").mkdir()
+    write_room(folder / "room.ply", rows)
+    (folder / "room.labels").write_text("\n".join(names))
+    fit_points(folder, work / "room.pth", "rooms", precision=args.precision)
+    rng, sides = np.random.default_rng(0), np.ptp(rows[:, :3], axis=0)
+    for side, count in WIDE_SCANS:
+        scan = rows[rng.integers(len(rows), size=count)]
+        scan[:, :2] += sides[:2] * rng.integers(side, size=(count, 2))
+        scan[:, :3] += rng.normal(0, 0.005, (count, 3))
+        write_room(work / "scan.ply", scan)
+        del scan
+        options: list[str | Path] = [
+            "--json",
+            "--out-dir",
+            work / "out",
+            "--precision",
+            args.precision,
+        ]
+        command: list[str | Path] = [
+            sys.executable,
+            "-m",
+            "mv3dmae",
+            "predict",
+            work / "room.pth",
+            work / "scan.ply",
+        ]
+        start, process = (
+            time.perf_counter(),
+            subprocess.Popen([*command, *options], stdout=subprocess.DEVNULL),
+        )
+        peak = 0
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, psutil.Process(process.pid).memory_info().rss)
+            time.sleep(0.02)
+        assert process.returncode == 0
+        about = f"{side**2 * sides[0] * sides[1]:.0f} m², {count} points"
+        print(f"{about}: {time.perf_counter() - start:.0f} s, {peak / 1e9:.2f} GB")
+
+
+CHECKS = {"wide": check_wide, "meshes": check_meshes, "cars": check_cars, "rooms": check_rooms}
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ The data root holds `psb/{train,test}/CLASS/FILE` with `psb_classes.csv`, `brick
 import argparse
 import csv
 import shutil
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from mv3dmae.evaluation import LinearClassifier
 from mv3dmae.evaluation.ranker import Ranker
 from mv3dmae.evaluation.similarity import MAX_EXACT
 from mv3dmae.fileio import read_points
+from mv3dmae.models.layers import BlockStack
 
 from .parts import TASKS, write_parts
 
@@ -105,7 +107,7 @@ def retrieval(ranker: Ranker, vectors: np.ndarray, classes: np.ndarray) -> str:
     """Have the first members, whose features are `vectors`, each query all the others."""
     nearest, tiers = [], []
     for place, vector in enumerate(vectors):
-        mates = np.count_nonzero(classes == classes[place]) - 1
+        mates = int((classes == classes[place]).sum()) - 1
         others = [other for other in ranker.top(vector, mates + 1)[0] if other != place][:mates]
         nearest.append(classes[others[0]] == classes[place])
         tiers.append(100 * np.mean(classes[others] == classes[place]))
@@ -188,6 +190,31 @@ def check_points_to_meshes(args: argparse.Namespace) -> None:
     print(f"meshes: {share(sample.pred_class == sample.path.parent.name for sample in samples)}")
 
 
+def check_speed(args: argparse.Namespace) -> None:
+    """Time indexing once loaded, reading included, and the share of it that the networks take."""
+    shutil.rmtree(work := args.work / "speed", ignore_errors=True)
+    for name in ("first", "psb", "a million faces", "20,000 points"):
+        (work / name).mkdir(parents=True)
+    for number, path in enumerate(sorted(args.data_root.glob("psb/train/*/*"))[::50]):
+        shutil.copy(path, work / ("psb" if number else "first"))
+        np.save(
+            work / "20,000 points" / f"{number}.npy", read_points(path, mesh_points=SCAN_POINTS)
+        )
+    large = trimesh.creation.torus(1, 0.4, major_sections=1000, minor_sections=500)
+    large.export(work / "a million faces" / "torus.ply")
+    index = ShapeIndex.create(work / "index", model=args.model, precision=args.precision)
+    index.update(work / "first")
+    marks: list[float] = []
+    for stack in filter(lambda part: isinstance(part, BlockStack), index.encoder.model.modules()):
+        stack.register_forward_pre_hook(lambda *_: marks.append(-time.perf_counter()))
+        stack.register_forward_hook(lambda *_: marks.append(time.perf_counter()))
+    for name in ("psb", "a million faces", "20,000 points"):
+        marks.clear()
+        start, count = time.perf_counter(), index.update(work / name).embedded
+        seconds = (time.perf_counter() - start) / count
+        print(f"{name}: {seconds:.3f} s a file, of which {sum(marks) / count:.3f} in the networks")
+
+
 CHECKS = {
     "turned": lambda args: check_search(args, "turned"),
     "upright": lambda args: check_search(args, "upright"),
@@ -197,6 +224,7 @@ CHECKS = {
     "photos": check_photos,
     "bricks": lambda args: fit_and_print(args, args.data_root / "bricks", up="y"),
     "parts": check_parts,
+    "speed": check_speed,
     "points-to-meshes": check_points_to_meshes,
 }
 

@@ -55,7 +55,7 @@ class ShapeIndex:
 
     Attributes:
         model_name, pose: What it was made with.
-        up_axis, gltf_up, units: How the last update or search read files of which nothing was said.
+        up_axis, gltf_up, units: How the last update or search read files by default.
     """
 
     def __init__(self, path: str | Path, *, precision: Precision = "auto") -> None:
@@ -242,7 +242,7 @@ class ShapeIndex:
         if not self._words:
             raise InputError(f"{self.path}: its model knows no words. {MAKE_ANEW}")
         phrases = [phrases] if isinstance(phrases, str) else list(phrases)
-        vectors = self._text_tower.describe_shapes(phrases) if phrases else []
+        vectors = self._text_tower.describe_shapes(phrases) if phrases else torch.empty(0)
         return [
             Found(phrase, None, self._by_appearance(vector, k), is_text=True)
             for phrase, vector in zip(phrases, vectors, strict=True)

@@ -50,8 +50,8 @@ def fit_point_probe(
             optimizer.step()
             schedule.step()
     network.requires_grad_(False)
-    first.weight /= spread
-    first.bias -= first.weight @ mean
+    first.weight.div_(spread)
+    first.bias.sub_(first.weight @ mean)
     last.weight[counts == 0], last.bias[counts == 0] = 0, NEVER
     return first, last
 

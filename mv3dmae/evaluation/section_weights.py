@@ -41,9 +41,10 @@ def choose_weights(
         return weights
     grams = torch.stack([values[rows] @ values[rows].T for values in coordinates])
     errors = _left_out_errors(grams, weights, labels[rows])
+    optional = [index for index in range(1, len(sections)) if present[index]]
     while True:  # The best change first, so that chance in one section cannot pre-empt another.
         changes = []
-        for index, factor in product(np.flatnonzero(present[1:]) + 1, FACTORS):
+        for index, factor in product(optional, FACTORS):
             changed = weights.copy()
             changed[index] = factor * sections[index].weight
             if changed[index] == weights[index]:

@@ -73,7 +73,7 @@ def cover_scan(points: np.ndarray, side: float) -> Iterator[tuple[np.ndarray, in
     for members, count in cover_floor(points[:, :2], side):
         storeys = np.digitize(points[members, 2], storey_heights(points[members]))
         for storey in np.unique(storeys[:count]):
-            yield members[storeys == storey], np.count_nonzero(storeys[:count] == storey)
+            yield members[storeys == storey], int((storeys[:count] == storey).sum())
 
 
 def storey_heights(points: np.ndarray) -> list[float]:

@@ -48,7 +48,7 @@ def draw_triangles(
 
 def draw_discs(
     places: np.ndarray,
-    normals: np.ndarray,
+    normals: np.ndarray | None,
     radii: np.ndarray,
     colours: np.ndarray | None,
     size: int,
@@ -58,8 +58,10 @@ def draw_discs(
     """Draw float32 discs (N, 3), (N, 3) and (N,), blending those that overlap at the front.
 
     Discs are wide enough to close the gaps between points, so they overhang the true outline.
-    `trim` takes that rim off.
+    `trim` takes that rim off. Without `normals`, they face the camera.
     """
+    if normals is None:
+        normals = np.tile(np.array([0, 0, 1], np.float32), (len(places), 1))
     colours = _or_none(colours)
     buffers = _blank(size, colours)
     sums = np.zeros((size, size, 2), np.float32)
@@ -80,8 +82,7 @@ def draw_sparse(
     places: np.ndarray, radii: np.ndarray, colours: np.ndarray | None, size: int
 ) -> Buffers:
     """Draw points too sparse for normals as small splats, lit by the slope of their depth."""
-    facing = np.tile(np.float32([0, 0, 1]), (len(places), 1))
-    buffers = draw_discs(places, facing, radii * np.float32(SPARSE_RADIUS), colours, size)
+    buffers = draw_discs(places, None, radii * np.float32(SPARSE_RADIUS), colours, size)
     covered = np.isfinite(buffers.nearness)
     layers = np.stack([np.where(covered, buffers.nearness, 0), covered]).astype(np.float32)
     window = 2 * int(np.median(radii) * SPARSE_RADIUS) + 1

@@ -32,7 +32,7 @@ def describe_silhouette(covered: np.ndarray) -> np.ndarray:
     """Describe a mask (S, S) by its count of holes and two spectra, whichever way it is turned."""
     gaps, _ = ndimage.label(~np.pad(covered, 1))
     outside = gaps[1:-1, 1:-1] == 1
-    holes = np.count_nonzero(np.bincount(gaps.ravel())[2:] >= MIN_HOLE_PIXELS)
+    holes = int((np.bincount(gaps.ravel())[2:] >= MIN_HOLE_PIXELS).sum())
     counts = np.eye(MAX_HOLES + 1)[min(holes, MAX_HOLES)]
     rows, columns = np.nonzero(~outside)
     if not len(rows):  # A flat shape, seen edge on.

@@ -93,8 +93,7 @@ class RoomRenderer(Renderer):
         nearness = -size / 2 * np.log(depths[shown])
         places = np.c_[seen[shown, :2] * zoom[:, None] + size / 2, nearness]
         widths = (radii[shown] * zoom).clip(1, MAX_DISC_PIXELS)
-        facing = np.tile(np.float32([0, 0, 1]), (len(shown), 1))
-        buffers = draw_discs(places, facing, widths, colours[shown], size, trim=False)
+        buffers = draw_discs(places, None, widths, colours[shown], size, trim=False)
         picture = np.where(np.isfinite(buffers.nearness)[..., None], buffers.colours, BACKGROUND)
 
         pixels, weights = np.zeros((len(seen), 2), np.float32), np.zeros(len(seen), np.float32)
