@@ -293,3 +293,9 @@ Models:
 - Name: mv3dmae_dinov2-small-p14_1xb32-ft-6e_modelnet40
   In Collection: MV3D-MAE
   Config: configs/mv3dmae/mv3dmae_dinov2-small-p14_1xb32-ft-6e_modelnet40.py
+- Name: mv3dmae_dinov2-small-p14-points_1xb4-coslr-10e_shapenetpart
+  In Collection: MV3D-MAE
+  Config: configs/mv3dmae/mv3dmae_dinov2-small-p14-points_1xb4-coslr-10e_shapenetpart.py
+- Name: mv3dmae_dinov2-small-p14-points_1xb2-coslr-10e_s3dis
+  In Collection: MV3D-MAE
+  Config: configs/mv3dmae/mv3dmae_dinov2-small-p14-points_1xb2-coslr-10e_s3dis.py
