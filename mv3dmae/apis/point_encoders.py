@@ -58,4 +58,4 @@ def point_encoder(
     if is_scene:
         return encoder
     step = {"type": "Canonicalize", "pose": pose, "num_points": OBJECT_POINTS, "square_up": True}
-    return encoder.with_steps([step])
+    return encoder.with_steps([step | {"fill": False}])

@@ -98,6 +98,7 @@ def templates_of(
             points = pipeline.prepare(path, **reading).inputs["points"].numpy()
         except InputError:  # It is reported when its features are due.
             continue
+        points = np.resize(points, (max(len(points), TEMPLATE_POINTS), 3))
         if clouds:
             templates = [[cloud[:TEMPLATE_POINTS] for cloud in clouds]]
             points = AlignTo(templates=templates, upright=upright)({"points": points})["points"]

@@ -37,7 +37,8 @@ FOLDS = 3
 MAX_POINTS, MIN_POINTS_PER_FILE = 400_000, 200
 # A category with fewer shapes than this has each seen in several poses, to make up the number.
 WANTED_POSES, MAX_POSES_PER_SHAPE = 9, 3
-SMOOTHING = {"parts": 2, "rooms": 1}
+# A part is a speck if it is smaller than this share of a shape, and than half its smallest example.
+MAX_SPECK = 0.01
 
 
 @dataclass(frozen=True)
@@ -133,14 +134,16 @@ def fit_points(
     data = _Points(encoder, described, labels)
     held_out, method = _hold_out(described)
     confusion = np.zeros((len(labels.names),) * 2, int)
-    final = data.fit(np.array([shape.file.split != "test" for shape in described]))
+    is_training = np.array([shape.file.split != "test" for shape in described])
+    final = data.fit(is_training)
     for chosen in held_out:
         layers = final if len(training) < len(described) else data.fit(~chosen)
         np.add.at(confusion, data.score(layers, chosen), 1)
 
+    least_shares = data.least_shares(is_training) if task == "parts" else []
     report = PointFitReport(labels.names, confusion, method, len(training), encoder.axes.up)
     meta = {"part_names": labels.names, "metrics": {"accuracy": report.accuracy, "method": method}}
-    save_fitted(replace(_as_labeller(encoder, final, labels, task), meta=meta), out)
+    save_fitted(replace(_as_labeller(encoder, final, labels, least_shares), meta=meta), out)
     return report
 
 
@@ -199,14 +202,14 @@ def _hold_out(described: list[_Described]) -> tuple[list[np.ndarray], str]:
 
 
 def _as_labeller(
-    encoder: ModelBundle, layers: Sequence[nn.Linear], labels: "_Labels", task: PointTask
+    encoder: ModelBundle, layers: Sequence[nn.Linear], labels: "_Labels", least_shares: list[float]
 ) -> ModelBundle:
     head = {"type": "PartHead", "parts_per_class": labels.counts, "hidden_dims": [HIDDEN]}
-    settings: dict[str, Any] = {"head": head, "smoothing": SMOOTHING[task]}
+    settings: dict[str, Any] = {"head": head, "least_shares": least_shares}
     labeller = PointLabeller(**encoder.shared_parts(), **settings)
     labeller.head.first, labeller.head.rest[1] = layers
     config = encoder.config_with(type="PointLabeller", **settings)
-    classes = labels.names if task == "rooms" else labels.categories
+    classes = labels.names if labeller.input_spec.kind == "scene" else labels.categories
     return replace(encoder, task=labeller.eval(), config=config, classes=classes)
 
 
@@ -260,6 +263,13 @@ class _Points:
     def fit(self, files: np.ndarray) -> tuple[nn.Linear, nn.Linear]:
         rows = torch.from_numpy(np.flatnonzero(files[self.owners]))
         return fit_point_probe(self.features, self.labels, rows, self.num_labels, self.view_dims)
+
+    def least_shares(self, files: np.ndarray) -> list[float]:
+        """Return `PointLabeller`'s, from some files' points."""
+        counts = np.zeros((len(files), self.num_labels))
+        np.add.at(counts, (self.owners, self.labels.numpy()), 1)
+        shares = counts[files] / counts[files].sum(1, keepdims=True)
+        return np.min(shares / 2, axis=0, where=shares > 0, initial=MAX_SPECK).tolist()
 
     def score(
         self, layers: Sequence[nn.Linear], files: np.ndarray

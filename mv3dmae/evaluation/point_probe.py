@@ -4,12 +4,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-HIDDEN, DROPOUT, LABEL_SMOOTHING = 256, 0.1, 0.02
-BATCH, RATE, WEIGHT_DECAY = 256, 5e-3, 0.05
+HIDDEN, DROPOUT, LABEL_SMOOTHING = 256, 0.3, 0.02
+BATCH, RATE, WEIGHT_DECAY = 256, 5e-3, 0.3
 # A point is drawn about this often, within the limits on the steps.
 EPOCHS, MIN_STEPS, MAX_STEPS = 3, 600, 4000
 # The views' many numbers start with less say each than the few of the geometry.
-VIEW_GAIN = 0.2
+VIEW_GAIN = 0.15
 # The shares of the points in a step that lose one of the two, so that each learns to stand alone.
 WITHOUT_VIEWS, WITHOUT_GEOMETRY = 0.2, 0.25
 # A label is drawn in proportion to this power of its frequency, so that rare ones are learnt.

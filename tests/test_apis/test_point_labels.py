@@ -21,7 +21,7 @@ from mv3dmae.fileio.geometry import Request
 from mv3dmae.fileio.own_labels import read_own_labels
 from mv3dmae.fileio.ply import write_ply_columns
 from mv3dmae.fileio.points import read_geometry
-from mv3dmae.models import RoomRenderer, SurfaceRenderer
+from mv3dmae.models import PointLabeller, RoomRenderer, SurfaceRenderer
 from mv3dmae.models.necks.point_features import mean_over_views
 from mv3dmae.models.room_blocks import MARGIN, cover_floor, cover_scan
 from mv3dmae.structures.surface import Surface
@@ -202,6 +202,30 @@ def test_parts_are_learnt_from_turned_and_partly_labelled_meshes(tmp_path, capfd
     stored, (one,) = np.load("f.npz"), Inferencer(point_encoder("parts", model))("tools/0.ply")
     assert stored["counts"].tolist() == [len(parts)] * 4 and one.feature.any(1).all()
     np.testing.assert_allclose(stored["features"][: len(parts)], one.feature, atol=0.05)
+
+
+def test_a_speck_takes_its_next_best_label_and_a_small_part_stays(tmp_path):
+    parts = point_encoder("parts", narrow.points(tmp_path, "parts")).shared_parts()
+    head = dict(type="PartHead", parts_per_class=[3])
+    labeller = PointLabeller(**parts, head=head, least_shares=[0.01, 0.01, 0.001])
+    scores = torch.tensor([[0.8, 0.1, 0.1]] * 198 + [[0.3, 0.6, 0.1], [0.1, 0.2, 0.7]])
+    expected = torch.tensor([[0.75, 0, 0.25], [0.125, 0, 0.875]])
+    torch.testing.assert_close(labeller._without_specks(scores)[-2:], expected)
+
+
+def test_small_clouds_of_different_lengths_are_labelled(tmp_path):
+    Path("tools").mkdir()
+    for seed in range(3):
+        mesh, parts = mallet(seed)
+        np.save(f"tools/{seed}.npy", mesh.vertices[:: seed + 1])
+        Path(f"tools/{seed}.labels").write_text("\n".join(parts[:: seed + 1]))
+    fit_points("tools", "m.pth", "parts", model=narrow.points(tmp_path, "parts"), clean=False)
+    for step, result in enumerate(Inferencer("m.pth")("tools", clean=False), 1):
+        assert (
+            np.mean(result.pred_pts_seg.pts_semantic_mask.numpy() == (parts[::step] == "head"))
+            > 0.9
+        )
+    assert len(Inferencer("m.pth")(np.eye(3))[0].pred_pts_seg.confidence) == 3
 
 
 def test_a_held_out_file_is_not_trained_on(tmp_path):

@@ -49,13 +49,20 @@ class Canonicalize:
         num_points: A denser cloud is thinned and a sparser one filled in.
         square_up: Then turn its flat parts square to the axes, for views that look along them.
             An aeroplane's tightest footprint, for one, lies askew.
+        fill: False leaves a sparser cloud with the points that it has.
     """
 
     def __init__(
-        self, *, pose: Pose = "upright", num_points: Count = 1024, square_up: bool = False
+        self,
+        *,
+        pose: Pose = "upright",
+        num_points: Count = 1024,
+        square_up: bool = False,
+        fill: bool = True,
     ) -> None:
         check_choice("pose", pose, POSES)
         self.pose, self.num_points, self.square_up = pose, num_points, square_up
+        self.fill = fill
 
     def __call__(self, results: Results) -> Results:
         results = results | {"points": normalize(results["points"])}
@@ -67,7 +74,8 @@ class Canonicalize:
         if self.square_up and self.pose != "fixed":
             frame = _square_frame(results["points"].astype(np.float64), self.pose)
             results = rotate(results, frame)
-        points, nearest = _fill_in(results["points"], self.num_points)
+        count = self.num_points if self.fill else len(results["points"])
+        points, nearest = _fill_in(results["points"], count)
         return keep_points(results, nearest) | {"points": points.astype(np.float32)}
 
 

@@ -34,14 +34,19 @@ class PointLabeller(Segmentor):
 
     Args:
         smoothing: How many times each point's probabilities are averaged with its neighbours'.
+        least_shares: For each label, the share of an object below which it is taken for a speck,
+            whose points get their next best label.
         **segmentor: As for `Segmentor`.
     """
 
     head: PartHead
 
-    def __init__(self, *, smoothing: int = 2, **segmentor: Any) -> None:
+    def __init__(
+        self, *, smoothing: int = 1, least_shares: Sequence[float] = (), **segmentor: Any
+    ) -> None:
         super().__init__(**segmentor)
         self.smoothing, self.input_spec = smoothing, whole_input_spec(self)
+        self.least_shares = torch.tensor(least_shares)
 
     def score_tiles(
         self, points: Tensor, surface: Surface | None, category: int | None
@@ -55,7 +60,12 @@ class PointLabeller(Segmentor):
             near = nearest(points[index, :3].cpu().numpy(), SMOOTHING_NEIGHBOURS)[1]
             for _ in range(self.smoothing):
                 scores = F.embedding_bag(torch.from_numpy(near), scores, mode="mean")
-            yield index.cpu(), scores
+            yield index.cpu(), self._without_specks(scores) if len(self.least_shares) else scores
+
+    def _without_specks(self, scores: Tensor) -> Tensor:
+        shares = torch.bincount(scores.argmax(1), minlength=scores.shape[1]) / len(scores)
+        specks = (shares > 0) & (shares < self.least_shares.clamp_max(shares.max()))
+        return F.normalize(scores.masked_fill(specks, 0), p=1, dim=1, eps=1e-30)
 
     def predict(self, inputs: Inputs, samples: list[ShapeSample]) -> list[ShapeSample]:
         for sample, (points, surface) in zip(samples, each_input(inputs), strict=True):
