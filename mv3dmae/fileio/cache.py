@@ -45,7 +45,10 @@ def quick_copies(
     ]
     missing = [(a, b) for a, b in zip(sources, copies, strict=True) if a != b and not b.exists()]
     if missing:
-        pool = Parallel(-1 if len(missing) >= MIN_PARALLEL_FILES else 1, return_as="generator")
+        if in_parallel := len(missing) >= MIN_PARALLEL_FILES:
+            # joblib reuses its workers, whose working folder may be an earlier one.
+            missing = [(source.absolute(), copy.absolute()) for source, copy in missing]
+        pool = Parallel(-1 if in_parallel else 1, return_as="generator")
         done = pool(delayed(_store)(source, copy, parser, options) for source, copy in missing)
         for _ in tqdm(done, "Parsing shapes (once)", len(missing), delay=1, mininterval=1):
             pass

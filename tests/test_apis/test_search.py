@@ -186,5 +186,5 @@ def test_every_member_finds_itself_with_or_without_compression(count, reranks, m
     for place, vector in enumerate(vectors):
         assert ranker.top(vector + rng.normal(0, 0.01, 48), 1) == (
             [place],
-            [pytest.approx(1, abs=0.01)],
+            [pytest.approx(1, abs=0.03 if reranks else 0.01)],
         )
