@@ -1,10 +1,9 @@
 """How well `fit`, `search` and int8 work on ModelNet40, given as `CLASS/{train,test}/FILE`.
 
-Usage: python -m benchmarks.quality {fit,search,photos,large-index,int8} ...
+Usage: python -m benchmarks.quality {fit,search,large-index,int8} ...
 """
 
 import argparse
-import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -15,12 +14,10 @@ from sklearn.metrics import average_precision_score
 
 from mv3dmae.apis import FitReport, Inferencer, ModelBundle, ShapeIndex, fit
 from mv3dmae.catalogue import DEFAULT_MODEL
-from mv3dmae.datasets.modelnet import MODELNET40
 from mv3dmae.engine.environment import reuse_freed_memory
 from mv3dmae.evaluation import Features
 from mv3dmae.evaluation.linear_svm import svm_scorer
 from mv3dmae.fileio import read_points
-from mv3dmae.fileio.photos import read_photo_labels
 from mv3dmae.fileio.vector_store import Entry
 
 TEN_CLASSES = [
@@ -100,22 +97,6 @@ def check_search(root: Path, work: Path, model: str) -> None:
     print(f"nearest has the query's class: {np.mean(nearest):.1%}; mAP {np.mean(precisions):.1%}")
 
 
-def check_photos(root: Path, work: Path, model: str) -> None:
-    """Query ten training shapes of each class with the labelled photos beside the data set."""
-    for kind in MODELNET40:
-        (work / "gallery" / kind).mkdir(parents=True)
-        for path in files(root, kind, "train")[:10]:
-            shutil.copy(path, work / "gallery" / kind)
-    index = ShapeIndex.create(work / "photos", model=model)
-    index.update(work / "gallery")
-    labels = read_photo_labels(root.parent / "photos" / "labels.csv", MODELNET40)
-    hits = [
-        MODELNET40[label] in {match.path.parent.name for match in index.search(photo)[0].matches}
-        for photo, label in labels.items()
-    ]
-    print(f"a shape of the photo's class in the top five: {sum(hits)} of {len(hits)}")
-
-
 def check_large_index(root: Path, work: Path, model: str) -> None:
     """Time queries against 100,000 generated features."""
     index, rng = ShapeIndex.create(work / "large", model=model), np.random.default_rng(0)
@@ -148,7 +129,6 @@ def check_int8(root: Path, work: Path, model: str) -> None:
 CHECKS = {
     "fit": check_fit,
     "search": check_search,
-    "photos": check_photos,
     "large-index": check_large_index,
     "int8": check_int8,
 }
