@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from mv3dmae.apis import embed
 
-    with listing_failures() as failures:
+    with listing_failures(scenes=args.task == "rooms") as failures:
         options = {"task": args.task, "pose": args.pose, "up": args.up, "precision": args.precision}
         options |= read_options(args)
         model = args.model or DEFAULT_MODEL

@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"--task {args.task} needs a folder of labelled files, not --names.")
     options = {"model": args.model or DEFAULT_MODEL, "up": args.up}
     options |= {"pose": args.pose} if args.pose else {}
-    with listing_failures() as failures:
+    with listing_failures(scenes=args.task == "rooms") as failures:
         with logs_to_stderr():
             if args.names:
                 record, text = _from_names(args, options)

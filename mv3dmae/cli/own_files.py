@@ -85,11 +85,15 @@ def note(text: str) -> None:
 
 
 @contextmanager
-def listing_failures() -> Iterator[list[InputError]]:
-    """Collect the errors of single files, and end the command with them once the rest is done."""
+def listing_failures(*, scenes: bool = False) -> Iterator[list[InputError]]:
+    """Collect the errors of single files, and end the command with them once the rest is done.
+
+    Freed memory is kept for speed, except for `scenes`, whose large arrays would fragment it.
+    """
     from mv3dmae.engine.environment import reuse_freed_memory
 
-    reuse_freed_memory()
+    if not scenes:
+        reuse_freed_memory()
     failures: list[InputError] = []
     try:
         yield failures

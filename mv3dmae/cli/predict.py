@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
             yield about, model.report(sample, args.score_thr)
             del sample  # A large scan's is a gigabyte, and the next is about to be read.
 
-    with listing_failures() as failures:
+    with listing_failures(scenes=model.bundle.pipeline.spec.cell is not None) as failures:
         if args.json:
             print_json(starmap(or_, records()))
         else:

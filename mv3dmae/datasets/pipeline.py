@@ -216,7 +216,8 @@ def _as_cells(
     causes, scale, cells, means = clean_scene_cells(shape, up, name, side, units=units, clean=clean)
     origin = means[:, :3].min(0)
     means[:, :3] = (means[:, :3] - origin) * scale
-    inputs, points = {"points": torch.from_numpy(means).float()}, to_z_up(shape.rows[:, :3], up)
+    inputs = {"points": torch.from_numpy(means).float()}
+    points = np.ascontiguousarray(to_z_up(shape.rows[:, :3], up))  # A view would hold the colours.
     valid = causes == Cause.KEPT
     return Prepared(inputs, up, count_causes(causes), points, valid, None, origin, scale, cells)
 

@@ -24,6 +24,8 @@ from .scene_segmentor import scene_picture
 from .segmentor import Segmentor
 
 SMOOTHING_NEIGHBOURS = 8
+# Points that the head takes at once.
+RUN = 16_384
 # Each stands once in memory, however many millions of points a list gives it to.
 PERCENTS = np.array([round(percent / 100, 2) for percent in range(101)], object)
 
@@ -54,8 +56,11 @@ class PointLabeller(Segmentor):
         """Yield the indices (n,) and probabilities (n, C) of runs of one input's points."""
         given = None if category is None else torch.tensor([category], device=points.device)
         for index, features in features_by_tile(self, points, surface):
-            logits = self.head(features[None], points[None, index, :3], None)
-            del features
+            runs = zip(features.split(RUN), points[index, :3].split(RUN), strict=True)
+            logits = torch.cat(
+                [self.head(f[None], places[None], None) for f, places in runs], dim=1
+            )
+            del features, runs
             scores = self.head.within_category(logits, given)[0].softmax(1).cpu()
             near = nearest(points[index, :3].cpu().numpy(), SMOOTHING_NEIGHBOURS)[1]
             for _ in range(self.smoothing):
