@@ -2,9 +2,12 @@
 
 from mv3dmae.engine import ModelBundle
 
+from .duplicates import Duplicates, find_duplicates
 from .embedding import embed
+from .exploring import explore
 from .export import export_onnx
-from .fitting import FitReport, fit
+from .fit_report import FitReport
+from .fitting import fit
 from .index import ShapeIndex
 from .inferencer import Inferencer, get_model, list_models
 from .point_encoders import point_encoder
@@ -14,6 +17,7 @@ from .views import render_views
 from .words import fit_names
 
 __all__ = [
+    "Duplicates",
     "FitReport",
     "Inferencer",
     "Match",
@@ -21,7 +25,9 @@ __all__ = [
     "PointFitReport",
     "ShapeIndex",
     "embed",
+    "explore",
     "export_onnx",
+    "find_duplicates",
     "fit",
     "fit_names",
     "fit_points",

@@ -1,102 +1,127 @@
-"""Telling which labelled files hold the same shape."""
+"""Telling which labelled files hold the same shape, or scans of the same object."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from scipy.cluster.hierarchy import DisjointSet
-from scipy.spatial import KDTree
 
-from mv3dmae.datasets.class_folders import Labelled
+from mv3dmae.evaluation.section_basis import mean_and_spread
+from mv3dmae.ops.registration import Cloud, as_cloud, overlays
 
-CANDIDATES = 3
-# At unit radius: what saving with four digits, and then the canonical grid, can move a point by.
-SAME_PLACE = 0.004
-# And about the widest gap between two samples of one surface.
-SAME_SURFACE = 0.1
-SAME_SHARE = 0.9
+from .labelled_shapes import LabelledShapes
+
+# Each file is compared with the nearest few, by a random projection of its feature.
+CANDIDATES, PROJECTED_DIMS, CHUNK = 3, 192, 1024
+# The pairs are tried from the most alike down, until so many in a row have been different.
+PATIENCE = 300
+# In spacings, the misfit of the same points, and of two samples of one surface.
+SAME_POINTS, SAME_SURFACE = 0.2, 1.12
+# A copy also has nearly the same feature. A shape that is laid on its side need not.
+SAME_FEATURE = 0.8
 SAME_TRAIT = 0.01
-# Twins in two classes are sought among so many files, of which the most alike are compared.
-MAX_COMPARED, MAX_TWINS = 1000, 20
 
 
-def telling_traits(
-    files: Sequence[Labelled],
-    clouds: Sequence[np.ndarray],
-    features: np.ndarray,
-    traits: Mapping[str, np.ndarray],
-) -> list[str]:
-    """Name the `traits` (n, K), such as size, by which alone some shapes of two classes differ.
+class Relations(NamedTuple):
+    """How some files are related.
 
-    The other arguments are as for `first_of_each_shape`.
+    Attributes:
+        kept: The rows that copy no earlier one of their class.
+        groups: (n,), equal for near-copies within a class, which must share a fold.
+        conflicts: Pairs of rows with one shape and two classes.
+        telling: The sections, size or colour, by which alone two classes' training shapes differ.
     """
-    if not (traits and files):
-        return []
-    rows = np.random.default_rng(0).permutation(len(files))[:MAX_COMPARED]
-    labels = np.unique([files[row].label for row in rows], return_inverse=True)[1]
-    sample = torch.from_numpy(features[rows] - features[rows].mean(0))
-    distances = torch.cdist(sample, sample).numpy()
-    distances[labels[:, None] == labels] = np.inf
-    closest = distances.min(1).argsort()[:MAX_TWINS]
-    pairs = zip(rows[closest], rows[distances[closest].argmin(1)], strict=True)
-    twins = [(i, j) for i, j in pairs if _coincide(clouds[i], clouds[j], SAME_PLACE)]
-    return [name for name, values in traits.items() if any(_differ(values, *t) for t in twins)]
+
+    kept: np.ndarray
+    groups: np.ndarray
+    conflicts: list[tuple[int, int]]
+    telling: list[str]
 
 
-def first_of_each_shape(
-    files: Sequence[Labelled],
-    clouds: Sequence[np.ndarray],
-    features: np.ndarray,
-    traits: Sequence[np.ndarray] = (),
-) -> np.ndarray:
-    """Mark (n,) the files that copy no earlier one of their class.
+def relate(shapes: LabelledShapes) -> Relations:
+    """Find copies by laying the files that look most alike over each other."""
+    files = shapes.files
+    traits = [section for section in shapes.sections if section.needs in ("size", "colour")]
 
-    Args:
-        files: A name in another format is a copy if it is in the same folder or looks alike.
-        clouds: Each file's canonical points (N, 3); nearly the same ones are a copy.
-        features: (n, F), to find which files look alike.
-        traits: Each (n, K), and NaN where unknown. Files that differ in one are no copies.
-    """
-    shapes = DisjointSet(range(len(files)))
-    first_named: dict[object, int] = {}
-    for i, file in enumerate(files):
-        shapes.merge(i, first_named.setdefault(file.path.with_suffix(""), i))
+    def differences(i: int, j: int) -> set[str]:
+        pair = shapes.features[[i, j]].astype(np.float32)
+        known = (section for section in traits if section.known(pair).all())
+        return {s.name for s in known if np.ptp(s.values(pair), axis=0).max() > SAME_TRAIT}
+
+    matches = list(_same_surfaces(shapes))
+    twins = [(i, j) for i, j, exact in matches if exact and files[i].label != files[j].label]
+    trained = (pair for pair in twins if all(files[row].split != "test" for row in pair))
+    telling = set().union(*(differences(*pair) for pair in trained))
+
     # A name that recurs, such as `model.obj` in a folder for each shape, says nothing.
     uses = Counter((file.path.name, file.label) for file in files)
-    for i, j, closest in _lookalikes(files, features):
-        a, b = files[i].path, files[j].path
-        named_once = all(uses[path.name, files[i].label] == 1 for path in (a, b))
-        converted = a.stem == b.stem and named_once and closest
-        reach = SAME_SURFACE if converted else SAME_PLACE
-        is_variant = not converted and any(_differ(values, i, j) for values in traits)
-        if not is_variant and _coincide(clouds[i], clouds[j], reach):
-            shapes.merge(i, j)
-    return np.isin(np.arange(len(files)), [min(members) for members in shapes.subsets()])
+    copies, groups = DisjointSet(range(len(files))), DisjointSet(range(len(files)))
+    for i, j, exact in matches:
+        a, b = files[i], files[j]
+        if a.label != b.label:
+            continue
+        named_once = uses[a.path.name, a.label] == uses[b.path.name, b.label] == 1
+        converted = a.path.stem == b.path.stem and (named_once or a.path.parent == b.path.parent)
+        if converted or not differences(i, j) & telling:
+            groups.merge(i, j)
+            if converted or exact:
+                copies.merge(i, j)
+    return Relations(
+        np.sort([min(members) for members in copies.subsets()]),
+        np.array([groups[row] for row in range(len(files))]),
+        [pair for pair in twins if not differences(*pair)],
+        sorted(telling),
+    )
 
 
-def _lookalikes(files: Sequence[Labelled], features: np.ndarray) -> Iterator[tuple[int, int, bool]]:
-    """Yield each file with those of its class that look most like it, the closest marked."""
-    from sklearn.neighbors import NearestNeighbors
+def _same_surfaces(shapes: LabelledShapes) -> Iterator[tuple[int, int, bool]]:
+    """Yield pairs of rows with one surface, and whether they even have the same points."""
 
-    by_class = defaultdict(list)
-    for i, file in enumerate(files):
-        by_class[file.label].append(i)
-    for members in by_class.values():
-        if count := min(CANDIDATES, len(members) - 1):
-            centred = features[members] - features[members].mean(0)
-            nearest = NearestNeighbors(n_neighbors=count).fit(centred).kneighbors()[1]
-            for (i, rank), j in np.ndenumerate(nearest):
-                yield members[i], members[j], rank == 0
+    @lru_cache(4096)
+    def cloud(row: int) -> Cloud:
+        return as_cloud(shapes.clouds[row].astype(np.float32))
+
+    misses = 0
+    for (i, j), cosine in sorted(_lookalikes(shapes).items(), key=lambda item: -item[1]):
+        if min(len(shapes.clouds[i]), len(shapes.clouds[j])) < 2:
+            continue
+        misfit = overlays(cloud(i), cloud(j), mirror=False)[0].misfit
+        # One way alone, a part of a shape would pass for the whole.
+        if (
+            misfit < SAME_SURFACE
+            and overlays(cloud(j), cloud(i), mirror=False)[0].misfit < SAME_SURFACE
+        ):
+            misses = 0
+            yield i, j, misfit < SAME_POINTS and cosine > SAME_FEATURE
+        elif (misses := misses + 1) == PATIENCE:
+            return
 
 
-def _differ(trait: np.ndarray, i: int, j: int) -> bool:
-    return bool(np.abs(trait[i] - trait[j]).max() > SAME_TRAIT)
-
-
-def _coincide(a: np.ndarray, b: np.ndarray, reach: float) -> bool:
-    return _covers(a, b, reach) and _covers(b, a, reach)
-
-
-def _covers(a: np.ndarray, b: np.ndarray, reach: float) -> bool:
-    return bool(len(a)) and np.mean(KDTree(a).query(b[::8])[0] < reach) >= SAME_SHARE
+def _lookalikes(shapes: LabelledShapes) -> dict[tuple[int, int], float]:
+    """Pair each file with its nearest, and its nearest of another class; give their cosines."""
+    values = torch.from_numpy(shapes.sections[0].values(shapes.features))
+    mean, spread = mean_and_spread(values[:: -(-len(values) // CHUNK)].float(), learnt=True)
+    generator = torch.Generator().manual_seed(0)
+    projection = torch.randn(len(mean), PROJECTED_DIMS, generator=generator) / spread[:, None]
+    rows = torch.cat([(chunk.float() - mean) @ projection for chunk in values.split(CHUNK)])
+    # Files that are all one shape have no direction from their mean, and should still be alike.
+    rows = F.normalize(F.pad(rows, (0, 1), value=0.3 * PROJECTED_DIMS**0.5), dim=1)
+    labels = torch.from_numpy(np.unique([f.label for f in shapes.files], return_inverse=True)[1])
+    pairs = {}
+    for index in torch.arange(len(rows)).split(CHUNK):
+        cosines = rows[index] @ rows.T
+        cosines[torch.arange(len(index)), index] = -2
+        nearest = cosines.topk(min(CANDIDATES, len(rows)))
+        foreign = cosines.masked_fill_(labels[index, None] == labels, -2).topk(1)
+        scores, places = (
+            torch.cat(both, 1).tolist() for both in zip(nearest, foreign, strict=True)
+        )
+        for i, others, alike in zip(index.tolist(), places, scores, strict=True):
+            pairs |= {
+                (min(i, j), max(i, j)): c for j, c in zip(others, alike, strict=True) if c > 0
+            }
+    return pairs

@@ -1,94 +1,43 @@
 """A classifier from a folder of labelled shapes."""
 
 import logging
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
 from mv3dmae.catalogue import DEFAULT_MODEL
-from mv3dmae.datasets.class_folders import Labelled, list_labelled
+from mv3dmae.datasets.class_folders import Labelled, list_from_table, list_labelled
 from mv3dmae.datasets.reading import ReadOptions, check_reading
 from mv3dmae.datasets.transforms.canonical import Pose
 from mv3dmae.engine import ModelBundle
 from mv3dmae.errors import InputError
-from mv3dmae.evaluation import Features, LinearClassifier
 from mv3dmae.evaluation.linear_probe import FOLDS, Probe, assign_folds, fit_probe
 from mv3dmae.models import Embedder
 from mv3dmae.models.precision import Precision
-from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import UpAxis
-from mv3dmae.structures.left_out import LeftOut
-from mv3dmae.structures.sections import POINTS, Section
+from mv3dmae.structures.sections import POINTS
 
-from .copies import first_of_each_shape, telling_traits
+from .copies import Relations, relate
 from .finetuning import finetune
+from .fit_report import FitReport, Suspect
+from .fitted_classifier import as_classifier, predict_rest
 from .fitted_files import check_target, save_fitted
 from .inferencer import Inferencer, Model
+from .labelled_shapes import LabelledShapes
 
 logger = logging.getLogger(__name__)
-
-# A shape this much beyond all those trained on is in other units; an inch is 2.54 centimetres.
-SIZE_MARGIN = 2.5
-
-
-@dataclass(frozen=True)
-class FitReport:
-    """How a fitted model does on shapes that it has not seen.
-
-    Attributes:
-        classes: Names, in the order of the matrix.
-        confusion: (C, C) counts; a row is a true class, and a column a predicted one.
-        method: Which shapes were held out.
-        trained_on: The number of shapes behind the saved model.
-        up, gltf_up: The axis that was taken to point up in the files, and in glTF files.
-        linear_accuracy: After fine-tuning, the linear classifier's on the same shapes.
-        left_out: For each file that lost points to cleaning, how many, by cause.
-        sections: Each section of the feature that the files had, and whether the model uses it.
-    """
-
-    classes: list[str]
-    confusion: np.ndarray
-    method: str
-    trained_on: int
-    up: UpAxis
-    gltf_up: UpAxis
-    linear_accuracy: float | None = None
-    left_out: dict[Path, LeftOut] = field(default_factory=dict)
-    sections: dict[str, bool] = field(default_factory=dict)
-
-    @property
-    def accuracy(self) -> float | None:
-        """In percent; None if there were too few shapes to hold any out."""
-        total = self.confusion.sum()
-        return float(100 * self.confusion.trace() / total) if total else None
-
-    @property
-    def mean_class_accuracy(self) -> float | None:
-        """In percent, over the classes that had shapes held out."""
-        counts = self.confusion.sum(1)
-        shares = self.confusion.diagonal()[counts > 0] / counts[counts > 0]
-        return float(100 * shares.mean()) if len(shares) else None
-
-    def record(self) -> dict[str, Any]:
-        """Return it as `fit --json` prints it."""
-        return {
-            "accuracy": self.accuracy,
-            "mean_class_accuracy": self.mean_class_accuracy,
-            "confusion": self.confusion.tolist(),
-            "classes": self.classes,
-            "method": self.method,
-            "sections": self.sections,
-            "up": self.up,
-        }
 
 
 def fit(
     folder: str | Path,
     out: str | Path,
     *,
+    labels: str | Path | None = None,
     model: Model = DEFAULT_MODEL,
     up: UpAxis | None = None,
     pose: Pose = "upright",
@@ -102,10 +51,11 @@ def fit(
     Args:
         folder: Holds a sub-folder for each class, with or without `train` and `test`.
         out: The file to write. It may replace only another fitted model.
+        labels: In place of those sub-folders, a CSV table with the columns `path` and `label`.
         model: The encoder: a named model, any checkpoint or a frozen config.
         up: The axis that points up in the files; by default as in the encoder's own data.
         pose: What is known of the shapes' poses: `upright`, `any` or `fixed`.
-        finetune_epochs: Then train the encoder for this long, and fit the classifier again.
+        finetune_epochs: Also train the encoder for this long, and keep it if it validates better.
         precision: `auto`, `bf16`, `fp32` or `int8`.
         failures: If given, collects the errors of unusable files, which are passed over.
         **reading: `units`, `columns` and `clean`, as in `ReadOptions`.
@@ -113,141 +63,179 @@ def fit(
     folder, out = Path(folder).expanduser(), Path(out).expanduser()
     if finetune_epochs and precision == "int8":
         raise InputError("int8 is for inference; fine-tune with another precision.")
-    check_target(out)
-    files = list_labelled(folder)
-    _training_classes(files, folder)
     check_reading(reading)
+    check_target(out)
+    source = Path(labels).expanduser() if labels else folder
+    files = list_from_table(folder, source) if labels else list_labelled(folder)
+    _training_classes(files, source)
     encoder = ModelBundle.open(model).as_embedder(pose).with_size().with_unit(reading.get("units"))
     encoder = encoder.with_axes(encoder.axes.told(up, (file.path for file in files)))
-    files = sorted(files, key=lambda file: file.split == "test")  # Of two copies, the first stays.
-    samples = _embed(encoder, files, precision, failures, reading)
-    left_out = {sample.path: sample.left_out for sample in samples if sample.left_out}
-    files, samples, telling = _distinct(encoder, files, samples)
-    vectors = np.array([sample.feature.numpy() for sample in samples])
-    sizes = np.array([np.max(sample.get("size", 0.0)) for sample in samples])
-    classes = _training_classes(files, folder)
-    labels = np.array([classes.index(file.label) for file in files])
 
-    held_out, method = np.array([file.split == "test" for file in files]), "the test folders"
-    if finetune_epochs and not held_out.any():
-        held_out, method = assign_folds(labels) == 0, "a fifth of each class, not trained on"
-    if not held_out.any():
-        method = f"{FOLDS}-fold cross-validation"
-    probe = _fit_and_score(encoder, Features(vectors, labels), sizes, held_out, telling)
-    linear_accuracy = None
-    if finetune_epochs:
-        if len(probe.true):
-            linear_accuracy = float(100 * np.mean(probe.true == probe.predicted))
-        training = list(compress(files, ~held_out))
-        encoder = finetune(encoder, training, finetune_epochs, precision, **reading)
-        samples = _embed(encoder, files, precision, None, reading)
-        vectors = np.array([sample.feature.numpy() for sample in samples])
-        probe = _fit_and_score(encoder, Features(vectors, labels), sizes, held_out, telling)
+    def describe(
+        encoder: ModelBundle, files: list[Labelled], failures: list[InputError] | None = None
+    ) -> LabelledShapes:
+        assert isinstance(encoder.task, Embedder)
+        paths = [file.path for file in files]
+        samples = Inferencer(encoder, precision=precision).stream(
+            paths, failures=failures, **reading
+        )
+        return LabelledShapes.gather(files, encoder.task.sections, samples)
 
-    confusion = np.zeros((len(classes), len(classes)), int)
-    np.add.at(confusion, (probe.true, probe.predicted), 1)
-    trained_on, axes = int((~held_out).sum()), encoder.axes
-    offered = [section for section in _sections(encoder) if section.known(vectors).any()]
-    report = FitReport(
-        classes=classes,
-        confusion=confusion,
-        method=method,
-        trained_on=trained_on,
-        up=axes.up,
-        gltf_up=axes.gltf_up,
-        linear_accuracy=linear_accuracy,
-        left_out=left_out,
-        sections={s.name: s.name == POINTS or s in probe.sections for s in offered},
+    def train(files: list[Labelled]) -> ModelBundle:
+        return finetune(encoder, files, finetune_epochs, precision, **reading)
+
+    # Training files go first, so that of two copies theirs stays.
+    shapes = describe(encoder, sorted(files, key=lambda file: file.split == "test"), failures)
+    _training_classes(shapes.files, source)
+    classifier, report = fit_shapes(
+        encoder, shapes, source, (train, describe) if finetune_epochs else None
     )
-    classifier = _as_classifier(encoder, probe, classes, sizes[~held_out])
-    metrics = {"accuracy": report.accuracy, "method": method}
+    metrics = {"accuracy": report.accuracy, "method": report.method}
     save_fitted(replace(classifier, meta={"metrics": metrics}), out)
     return report
 
 
-def _fit_and_score(
-    encoder: ModelBundle,
-    shapes: Features,
-    sizes: np.ndarray,
-    held_out: np.ndarray,
+# Trains an encoder on some files; and gives the features of files by such an encoder.
+Tuning = tuple[
+    Callable[[list[Labelled]], ModelBundle], Callable[[ModelBundle, list[Labelled]], LabelledShapes]
+]
+
+
+def fit_shapes(
+    encoder: ModelBundle, shapes: LabelledShapes, source: Path, tuning: Tuning | None = None
+) -> tuple[ModelBundle, FitReport]:
+    """Do the work of `fit` once the features are known, with the test files' last."""
+    relations = relate(shapes)
+    conflicts = [(shapes.files[i].path, shapes.files[j].path) for i, j in relations.conflicts]
+    _report_copies(shapes.files, relations, conflicts)
+    shapes.keep(relations.kept)
+    classes = _training_classes(shapes.files, source)
+    numbers = {name: number for number, name in enumerate(classes)}
+    labels = np.array([numbers[file.label] for file in shapes.files])
+    count = sum(file.split != "test" for file in shapes.files)
+    folds = assign_folds(labels[:count], relations.groups[relations.kept[:count]])
+
+    method = "the test folders" if count < len(labels) else f"{FOLDS}-fold cross-validation"
+    if tuning and count == len(labels):  # The figure needs shapes that choose nothing.
+        order = np.argsort(folds == 0, kind="stable")
+        shapes = _reordered(shapes, order)
+        count, method = int((folds != 0).sum()), "a fifth of each class, not trained on"
+        labels, folds = labels[order], folds[order][:count]
+    probe = fit_probe(
+        shapes.features[:count], labels[:count], shapes.sections, relations.telling, folds
+    )
+    suspects = _suspects(probe, labels, shapes.files, classes)
+    true, predicted = _held_out(probe, labels, shapes)
+    linear_accuracy, finetuned = None, None
+    if tuning:
+        linear_accuracy = float(100 * np.mean(true == predicted)) if len(true) else None
+        better = _better_by_tuning(tuning, shapes, labels[:count], folds, probe, relations.telling)
+        if finetuned := better is not None:
+            encoder, shapes, probe = better
+            true, predicted = _held_out(probe, labels, shapes)
+
+    confusion = np.zeros((len(classes), len(classes)), int)
+    np.add.at(confusion, (true, predicted), 1)
+    offered = [section for section in shapes.sections if section.known(shapes.features).any()]
+    report = FitReport(
+        classes=classes,
+        confusion=confusion,
+        method=method,
+        trained_on=count,
+        up=encoder.axes.up,
+        gltf_up=encoder.axes.gltf_up,
+        linear_accuracy=linear_accuracy,
+        left_out=shapes.left_out,
+        sections={s.name: s.name == POINTS or s in probe.sections for s in offered},
+        suspects=suspects,
+        conflicts=conflicts,
+        finetuned=finetuned,
+    )
+    return as_classifier(encoder, probe, classes, shapes), report
+
+
+def _reordered(shapes: LabelledShapes, order: np.ndarray) -> LabelledShapes:
+    files = [shapes.files[row] for row in order]
+    return replace(
+        shapes, files=files, features=shapes.features[order], sizes=shapes.sizes[order], clouds=[]
+    )
+
+
+def _held_out(
+    probe: Probe, labels: np.ndarray, shapes: LabelledShapes
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the true and predicted labels of the shapes not trained on, else of the folds."""
+    if (count := len(probe.scores)) < len(labels):
+        return labels[count:], predict_rest(probe, shapes)
+    return labels[probe.scored], probe.scores[probe.scored].argmax(1)
+
+
+def _better_by_tuning(
+    tuning: Tuning,
+    shapes: LabelledShapes,
+    labels: np.ndarray,
+    folds: np.ndarray,
+    frozen: Probe,
     telling: list[str],
-) -> Probe:
-    """Fit the shapes that are not `held_out` (n,), and score those that are, if there are any."""
-    sections = _sections(encoder)
-    if not held_out.any():
-        return fit_probe(*shapes, sections, telling)
-    probe = fit_probe(*shapes.select(~held_out), sections, telling)
-    test = shapes.select(held_out)
-    for section in probe.sections:
-        if section.needs == "size":  # As the saved model will judge them.
-            low, high = _size_limits(sizes[~held_out])
-            test.vectors[(sizes[held_out] <= low) | (sizes[held_out] >= high), section.stop] = 0
-    return probe._replace(true=test.labels, predicted=probe.logits(test.vectors).argmax(1))
+) -> tuple[ModelBundle, LabelledShapes, Probe] | None:
+    """Fine-tune without one fold, and return the result if it does better there than `frozen`."""
+    if not (folds >= 0).any():
+        logger.warning("There are too few shapes to tell whether fine-tuning helps.")
+        return None
+    train, describe = tuning
+    validates = folds == folds[folds >= 0].min()
+    encoder = train(list(compress(shapes.files, ~validates)))
+    shapes = describe(encoder, shapes.files)
+    # The encoder has seen the other folds, so only this one can calibrate it.
+    features, one_fold = shapes.features[: len(labels)], np.where(validates, 0, -1)
+    tuned = fit_probe(features, labels, shapes.sections, telling, one_fold)
+
+    def merit(probe: Probe) -> tuple[float, float]:
+        scores, true = probe.scores[validates], labels[validates]
+        squared_error = np.square(scores - np.eye(scores.shape[1])[true]).sum()
+        return float(np.mean(scores.argmax(1) == true)), -float(squared_error)
+
+    return (encoder, shapes, tuned) if merit(tuned) > merit(frozen) else None
 
 
-def _size_limits(sizes: np.ndarray) -> list[float]:
-    return [float(sizes.min() / SIZE_MARGIN), float(sizes.max() * SIZE_MARGIN)]
+def _suspects(
+    probe: Probe, labels: np.ndarray, files: list[Labelled], classes: list[str]
+) -> list[Suspect]:
+    """List the training files that were given another class while held out, by how clearly."""
+    rows = np.arange(len(probe.scores))
+    shortfalls = probe.scores.max(1) - probe.scores[rows, labels[rows]]
+    ranked = (row for row in np.argsort(-shortfalls) if shortfalls[row] > 0)
+    return [
+        Suspect(files[row].path, files[row].label, classes[probe.scores[row].argmax()])
+        for row in ranked
+    ]
 
 
-def _as_classifier(
-    encoder: ModelBundle, probe: Probe, classes: list[str], sizes: np.ndarray
-) -> ModelBundle:
-    """Put the probe's classifiers on the encoder, less the descriptors that none of them reads."""
-    kept = [_sections(encoder)[0], *probe.sections]
-    configs = {section.name: encoder.descriptor_configs[section.name] for section in kept[1:]}
-    if "size" in configs:
-        configs["size"] = configs["size"] | {"limits": _size_limits(sizes)}
-    columns = np.concatenate([np.arange(section.start, section.end) for section in kept])
-    flags = [[int(columns.searchsorted(s.stop)) for s in read] for read in probe.classifiers]
-    weight, bias = map(np.concatenate, zip(*probe.classifiers.values(), strict=True))
-    head = LinearClassifier(weight[:, columns], bias)
-    return encoder.with_descriptors(configs).with_head(head, classes, flags)
-
-
-def _training_classes(files: list[Labelled], folder: Path) -> list[str]:
+def _training_classes(files: list[Labelled], source: Path) -> list[str]:
     classes = sorted({file.label for file in files if file.split != "test"})
     if untaught := {file.label for file in files} - set(classes):
-        raise InputError(f"{folder}: '{min(untaught)}' has test shapes, but none to train on.")
+        raise InputError(f"{source}: '{min(untaught)}' has test shapes, but none to train on.")
     if len(classes) < 2:
-        raise InputError(f"{folder}: needs sub-folders of two or more classes, with usable shapes.")
+        holders = "sub-folders of" if source.is_dir() else "labels of"
+        raise InputError(f"{source}: needs {holders} two or more classes, with usable shapes.")
     return classes
 
 
-def _embed(
-    encoder: ModelBundle,
-    files: list[Labelled],
-    precision: Precision,
-    failures: list[InputError] | None,
-    reading: ReadOptions,
-) -> list[ShapeSample]:
-    paths = [file.path for file in files]
-    return Inferencer(encoder, precision=precision)(paths, failures=failures, **reading)
-
-
-def _distinct(
-    encoder: ModelBundle, files: list[Labelled], samples: list[ShapeSample]
-) -> tuple[list[Labelled], list[ShapeSample], list[str]]:
-    """Leave out copies of a shape, which would be both trained on and held out.
-
-    Also name the sections by which alone some training shapes of two classes differ.
-    """
-    files = [files[sample.sample_idx] for sample in samples]
-    features = np.array([sample.feature.numpy() for sample in samples])
-    clouds, traits = [sample.points.numpy() for sample in samples], {}
-    for section in _sections(encoder) if samples else ():
-        if section.needs in ("size", "colour"):
-            known = section.known(features)[:, None]
-            traits[section.name] = np.where(known, section.values(features), np.nan)
-    features = _sections(encoder)[0].values(features)
-    count = sum(file.split != "test" for file in files)  # They come first.
-    telling = telling_traits(files[:count], clouds, features, traits)
-    kept = first_of_each_shape(files, clouds, features, [traits[name] for name in telling])
-    if copies := [file.path for file, keep in zip(files, kept, strict=True) if not keep]:
-        message = "Passing over %d files with the points or the name of another, as %s."
-        logger.warning(message, len(copies), min(copies))
-    return list(compress(files, kept)), list(compress(samples, kept)), telling
-
-
-def _sections(encoder: ModelBundle) -> list[Section]:
-    assert isinstance(encoder.task, Embedder)
-    return encoder.task.sections
+def _report_copies(
+    files: list[Labelled], relations: Relations, conflicts: list[tuple[Path, Path]]
+) -> None:
+    if dropped := set(range(len(files))) - set(relations.kept.tolist()):
+        message = "Passing over %d files that copy another of their class, as %s."
+        logger.warning(message, len(dropped), files[min(dropped)].path)
+    if conflicts:
+        message = "%d shapes are in two classes: %s is also %s."
+        logger.warning(message, len(conflicts), *conflicts[0])
+    kept = [(files[row], relations.groups[row]) for row in relations.kept]
+    trained = [(file.label, group) for file, group in kept if file.split != "test"]
+    groups = {group for _, group in trained}
+    if near := [file.path for file, group in kept if file.split == "test" and group in groups]:
+        message = "%d test files are nearly a training file, which flatters the figure, as %s."
+        logger.warning(message, len(near), near[0])
+    shapes, objects = (Counter(label for label, _ in rows) for rows in (trained, set(trained)))
+    for label in sorted(label for label in shapes if shapes[label] > objects[label] == 1):
+        logger.warning("All of '%s' is one object, so its score says nothing of others.", label)

@@ -120,7 +120,8 @@ class ShapeIndex:
         return Inferencer(bundle, precision=self.precision)
 
     @cached_property
-    def _collection(self) -> tuple[list[str], list[Any], Ranker]:
+    def collection(self) -> tuple[list[str], list[Any], Ranker]:
+        """The indexed paths, their up axes, and what ranks them."""
         paths, axes, vectors = self.store.vectors()
         if not paths:
             raise InputError(f"{self.path}: the index holds no shapes.")
@@ -174,7 +175,7 @@ class ShapeIndex:
             and up in (None, axis)
             and units in (None, unit_in(stamp))
         }
-        self.__dict__.pop("_collection", None)
+        self.__dict__.pop("collection", None)
         due, batch, embedded = [path for path in stamps if path not in same], [], set()
         self._follow({p: read for p, read in known.items() if p.is_relative_to(folder)} or known)
         mark = UNIT_MARK + (units or self.units) if self._has_sizes else ""
@@ -199,10 +200,10 @@ class ShapeIndex:
 
     def nearest(self, feature: np.ndarray, k: int = 5, *, by_size: bool = False) -> list[Match]:
         """Return the `k` best matches of a feature (F,) from this index's encoder."""
-        return self._matches(self._collection[2].top(feature, k, by_size=by_size))
+        return self._matches(self.collection[2].top(feature, k, by_size=by_size))
 
     def _matches(self, ranking: Ranking) -> list[Match]:
-        paths, axes, _ = self._collection
+        paths, axes, _ = self.collection
         return [Match(Path(paths[i]), score, axes[i]) for i, score in zip(*ranking, strict=True)]
 
     def search(
@@ -225,7 +226,7 @@ class ShapeIndex:
         asked, found = list(list_queries(queries)), {}
         shapes = {place: query for place, query in enumerate(asked) if not is_photo(query)}
         places = list(shapes)
-        _ = self._collection  # An empty index fails before any work.
+        _ = self.collection  # An empty index fails before any work.
         self._follow(self.store.stamps())
         for sample in self._embed(shapes.values(), up, failures, reading):
             place = places[sample.sample_idx]
@@ -257,7 +258,7 @@ class ShapeIndex:
 
     def _by_appearance(self, vector: torch.Tensor, k: int) -> list[Match]:
         (section,) = (s for s in self.sections if s.name == self._words["section"])
-        cosines = cosines_with(section.values(self._collection[2].vectors), vector.numpy())
+        cosines = cosines_with(section.values(self.collection[2].vectors), vector.numpy())
         scores, places = cosines.topk(min(k, len(cosines)))
         return self._matches((places.tolist(), scores.tolist()))
 

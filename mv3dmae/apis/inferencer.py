@@ -1,10 +1,11 @@
 """One way to predict, for every task."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
-from typing import Unpack
+from typing import NamedTuple, Unpack, get_args
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from mmengine.dataset import pseudo_collate
 from tqdm import tqdm
 
 from mv3dmae.catalogue import DEFAULT_MODEL, named_models, shipped_configs
+from mv3dmae.datasets import Canonicalize
 from mv3dmae.datasets.reading import ReadOptions, check_reading
 from mv3dmae.datasets.transforms.loading import Source, Sources, each_source, name_of, path_of
 from mv3dmae.engine import ModelBundle
@@ -21,7 +23,7 @@ from mv3dmae.fileio.annotated import write_annotated
 from mv3dmae.fileio.columns import column_names
 from mv3dmae.fileio.folders import find_shapes
 from mv3dmae.fileio.outputs import check_replaceable
-from mv3dmae.models import BaseTask, PointLabeller
+from mv3dmae.models import BaseTask, Classifier, PointLabeller
 from mv3dmae.models.precision import Precision
 from mv3dmae.models.tasks.base import Record
 from mv3dmae.structures import Prepared, ShapeSample
@@ -35,10 +37,22 @@ from .failures import collecting
 
 # A named model, a frozen config, a checkpoint, a work directory, or one that is open already.
 Model = str | Path | ModelBundle
-# Each input's name, what the model takes of it, and the sample that its result goes in.
-Batch = list[tuple[str, Prepared, ShapeSample]]
+# A shape stranger than this is also tried on its other axes, which must then do better by a little.
+DOUBTFUL, OTHER_AXIS_HANDICAP = 0.7, 0.03
 # A larger mesh is not kept waiting for others.
 MAX_BATCHED_VERTICES = 200_000
+
+
+class _Input(NamedTuple):
+    """An input's name, what the model takes of it, and the sample that its result goes in.
+
+    If its up axis is open to doubt, `prepare` makes it ready again with another.
+    """
+
+    name: str
+    prepared: Prepared
+    blank: ShapeSample
+    prepare: Callable[[UpAxis], Prepared] | None
 
 
 def list_models(pattern: str = "*", *, configs: bool = False) -> list[str]:
@@ -104,7 +118,8 @@ class Inferencer:
 
         Args:
             inputs: A shape is in any units, and a scene in `units`, or its file's, or metres.
-            up: The axis that points up in them; by default as in the model's own data.
+            up: The axis that points up in them. By default as in the model's own data, unless a
+                fitted classifier knows a shape clearly better on another.
             category: For part segmentation, the shapes' class, which limits their parts.
             batch_size: Shapes predicted at once.
             failures: If given, collects the errors of unusable inputs, which are passed over.
@@ -140,32 +155,39 @@ class Inferencer:
         pipeline.axes.of(None, up)  # A mistyped option is no fault of any one file.
         check_reading(reading)
         is_scene = pipeline.spec.kind == "scene"
-        batch: Batch = []
+        stands = all(step.pose != "any" for step in pipeline.find(Canonicalize))
+        head = self.model.head if isinstance(self.model, Classifier) else None
+        finds_up = up is None and stands and head is not None and head.finds_up
+        batch: list[_Input] = []
         left_out: list[tuple[str, LeftOut]] = []
-        sources = tqdm(list_inputs(inputs), unit=" files", delay=2, mininterval=1, leave=False)
-        for index, source in enumerate(sources):
+
+        def flush() -> Iterator[ShapeSample]:
+            samples = self._predict_or_split(batch, failures)
+            batch.clear()
+            while samples:  # A large scan's result is not held while the next is read.
+                left_out.append((name_of(sources[samples[0].sample_idx]), samples[0].left_out))
+                yield samples.pop(0)
+
+        sources = list_inputs(inputs)
+        progress = tqdm(sources, unit=" files", delay=2, mininterval=1, leave=False)
+        for index, source in enumerate(progress):
+            prepare = partial(pipeline.prepare, source, trace=self.model.labels_points, **reading)
             prepared = None
             with collecting(failures):
-                prepared = pipeline.prepare(source, up, trace=self.model.labels_points, **reading)
+                prepared = prepare(up)
             if prepared is None:
                 continue
             # Padding would change a cloud's neighbours.
-            if batch and len(_values(prepared)) != len(_values(batch[0][1])):
-                yield from self._predict_or_split(batch, failures)
-                batch = []
+            if batch and len(_values(prepared)) != len(_values(batch[0].prepared)):
+                yield from flush()
             path = path_of(source)
             about: Record = {"path": path, "name": path.name if path else "", "sample_idx": index}
-            about |= {"up": prepared.up, "left_out": prepared.left_out}
-            about |= {"seed": 0, "is_scene": is_scene}
-            batch.append((name_of(source), prepared, ShapeSample(metainfo=about, **known)))
-            left_out.append((name_of(source), prepared.left_out))
+            blank = ShapeSample(metainfo=about | {"seed": 0, "is_scene": is_scene}, **known)
+            batch.append(_Input(name_of(source), prepared, blank, prepare if finds_up else None))
             if len(batch) >= batch_size or is_scene or _is_large(prepared):
                 del prepared
-                samples, batch = self._predict_or_split(batch, failures), []
-                while samples:  # A large scan's result is not held while the next is read.
-                    yield samples.pop(0)
-        if batch:
-            yield from self._predict_or_split(batch, failures)
+                yield from flush()
+        yield from flush()
         log_left_out(left_out)
 
     def prepare(
@@ -207,7 +229,7 @@ class Inferencer:
             save_picture(draw_rows([picture], self.classes), picture_file)
 
     def _predict_or_split(
-        self, batch: Batch, failures: list[InputError] | None
+        self, batch: list[_Input], failures: list[InputError] | None
     ) -> list[ShapeSample]:
         """Predict a batch. If memory runs out, only an input that is too large alone fails."""
         if len(batch) > 1:
@@ -219,16 +241,34 @@ class Inferencer:
                 samples += self._predict([item])
         return samples
 
-    def _predict(self, batch: Batch) -> list[ShapeSample]:
-        names, prepared, blanks = zip(*batch, strict=True)
-        with refusing_too_large(names[0]), torch.no_grad():
-            inputs = pseudo_collate([one.inputs for one in prepared])
-            # Copies, so that an attempt that fails leaves nothing in them.
-            data = {"inputs": inputs, "data_samples": [blank.clone() for blank in blanks]}
-            samples = [sample.cpu() for sample in self.model.val_step(data)]
-            for sample, one in zip(samples, prepared, strict=True):
-                self.model.restore(sample, one, self.classes)
-        return samples
+    def _predict(self, batch: list[_Input]) -> list[ShapeSample]:
+        with refusing_too_large(batch[0].name), torch.no_grad():
+            samples = self._run([one.prepared for one in batch], [one.blank for one in batch])
+            results = [self._on_best_axis(*pair) for pair in zip(batch, samples, strict=True)]
+            for sample, prepared in results:
+                sample.set_metainfo({"up": prepared.up, "left_out": prepared.left_out})
+                self.model.restore(sample, prepared, self.classes)
+        return [sample for sample, _ in results]
+
+    def _run(self, prepared: list[Prepared], blanks: list[ShapeSample]) -> list[ShapeSample]:
+        inputs = pseudo_collate([one.inputs for one in prepared])
+        # Copies, so that an attempt that fails leaves nothing in them.
+        data = {"inputs": inputs, "data_samples": [blank.clone() for blank in blanks]}
+        return [sample.cpu() for sample in self.model.val_step(data)]
+
+    def _on_best_axis(self, one: _Input, sample: ShapeSample) -> tuple[ShapeSample, Prepared]:
+        """Keep the usual up axis, unless the shape is a known one, and less strange, on another."""
+        best = sample, one.prepared
+        if one.prepare is None or sample.novelty <= DOUBTFUL:
+            return best
+        to_beat = min(sample.novelty - OTHER_AXIS_HANDICAP, 1)
+        for axis in filter(lambda axis: axis != one.prepared.up, get_args(UpAxis)):
+            with suppress(InputError):  # Cleaning may leave nothing of it on that axis.
+                prepared = one.prepare(axis)
+                (other,) = self._run([prepared], [one.blank])
+                if other.novelty < to_beat:
+                    best, to_beat = (other, prepared), other.novelty
+        return best
 
 
 def _values(prepared: Prepared) -> torch.Tensor:

@@ -22,6 +22,9 @@ from mv3dmae.structures.geometry import UpAxis
 from .fitted_files import check_target, save_fitted
 from .inferencer import Model
 
+# About 96% of meshes are closer than this to the name of their own class.
+LEAST_COSINE = 0.1
+
 
 def appearance_in(configs: dict[str, Any]) -> str | None:
     """Name the first of some descriptors that SigLIP gives."""
@@ -79,5 +82,6 @@ def fit_names(
     directions = tower.describe_shapes(names).numpy()
     weight = np.zeros((len(names), section.end))
     section.values(weight)[:] = directions * tower.logit_scale / directions.shape[1] ** 0.5
-    classifier = encoder.with_head(LinearClassifier(weight, np.zeros(len(names))), names)
+    head = {"type": "NamesHead", "least_logit": LEAST_COSINE * tower.logit_scale}
+    classifier = encoder.with_head(LinearClassifier(weight, np.zeros(len(names))), names, head)
     save_fitted(replace(classifier, meta={"from_names": True}), out)

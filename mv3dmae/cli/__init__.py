@@ -15,7 +15,9 @@ from . import (
     browse_dataset,
     create_data,
     demo,
+    duplicates,
     embed,
+    explore,
     export,
     few_shot,
     fit,
@@ -35,7 +37,7 @@ from . import (
 )
 
 COMMANDS = (
-    *(fit, predict, embed, index, search, render, export, models),
+    *(fit, predict, embed, index, search, duplicates, explore, render, export, models),
     *(train, test, demo, few_shot, retrieve, sweep, create_data, voxelize),
     *(publish_model, print_config, browse_dataset, analyze_logs, get_flops),
 )

@@ -30,6 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source.add_argument(
         "--names", nargs="+", metavar="NAME", help="classes in words, with no files"
     )
+    parser.add_argument(
+        "--labels", type=Path, metavar="FILE.csv", help="columns path and label, for class folders"
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="MODEL", help="file to write")
     add_task_argument(parser)
     add_encoder_arguments(parser, "upright, and for parts any")
@@ -43,6 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if (args.finetune or args.epochs) and (args.names or args.task != "classes"):
         raise InputError("Fine-tuning is for a folder of classes.")
+    if args.labels and (args.names or args.task != "classes"):
+        raise InputError("--labels gives the classes of a folder's files.")
     if args.names and args.task != "classes":
         raise InputError(f"--task {args.task} needs a folder of labelled files, not --names.")
     options = {"model": args.model or DEFAULT_MODEL, "up": args.up}
@@ -70,7 +75,7 @@ def _classes(args: argparse.Namespace, options: dict[str, Any]) -> tuple[object,
     from mv3dmae.fileio.axes import Axes
 
     epochs = args.epochs or (DEFAULT_EPOCHS if args.finetune else 0)
-    report = fit(args.folder, args.out, finetune_epochs=epochs, **options)
+    report = fit(args.folder, args.out, labels=args.labels, finetune_epochs=epochs, **options)
     note(f"Read the files as {Axes(report.up, report.gltf_up)}.")
     saved = f"Saved {args.out}: {len(report.classes)} classes, from {report.trained_on} shapes."
     return report.record(), f"{describe_classes(report)}\n{saved}"

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from mv3dmae.errors import InputError
 from mv3dmae.fileio import SHAPE_SUFFIXES
 from mv3dmae.fileio.folders import one_file_per_shape, shapes_below
+from mv3dmae.fileio.label_table import read_label_table
 from mv3dmae.fileio.points import LABELLED_SUFFIXES, NO_SHAPES
 
 logger = logging.getLogger(__name__)
@@ -54,6 +55,26 @@ def list_labelled(root: Path, suffixes: Collection[str] = SHAPE_SUFFIXES) -> lis
         logger.warning("%s counts as a class, though it has no test files.", root / min(untested))
     _refuse_unknown_split(root, labelled)
     return labelled
+
+
+def list_from_table(root: Path, table: Path) -> list[Labelled]:
+    """List the files of a folder to which a CSV table gives a label; all are for training."""
+    if not root.is_dir():
+        raise InputError(f"{root}: no such folder.")
+    spellings: dict[str, str] = {}
+    files = []
+    for written, label in read_label_table(table):
+        label = spellings.setdefault(label.casefold(), label)
+        path = _find_below(root, table, Path(written.replace("\\", "/")))
+        files.append(Labelled(path, label, "train", f"{label}/{path.name}"))
+    return list(dict.fromkeys(files))
+
+
+def _find_below(root: Path, table: Path, path: Path) -> Path:
+    """A path is whole, or starts at the folder or at the table. The folder may have moved since."""
+    places = [root / path, table.parent / path]
+    places += [root.joinpath(*path.parts[start:]) for start in range(1, len(path.parts))]
+    return next(filter(Path.is_file, places), root / path)
 
 
 def list_segmented(

@@ -237,22 +237,21 @@ class ModelBundle:
         self,
         head: LinearClassifier,
         classes: list[str],
-        flags: Sequence[Sequence[int]] | None = None,
+        config: Mapping[str, Any] | None = None,
+        buffers: Mapping[str, Tensor] | None = None,
     ) -> Self:
         """Share an embedder's parts with a classifier of its features.
 
-        With `flags`, `head` is several classifiers one below the other, as in `FallbackHead`.
+        `config` and `buffers` make another head of it than a `ClassificationHead`.
         """
-        linear: dict[str, Any] = {"type": "ClassificationHead", "num_classes": len(classes)}
-        if flags and len(flags) > 1:
-            linear |= {"type": "FallbackHead", "flags": flags}
+        linear = {"type": "ClassificationHead", "num_classes": len(classes), **(config or {})}
         parts = self.shared_parts()
         assert isinstance(self.task, Embedder)
         classifier = Classifier(**parts, descriptors=self.task.descriptors.by_name, head=linear)
         weights = {f"linear.{key}": torch.from_numpy(v) for key, v in head._asdict().items()}
-        classifier.head.load_state_dict(weights)
-        config = self.config_with(type="Classifier", head=linear)
-        return replace(self, task=classifier.eval(), config=config, classes=classes)
+        classifier.head.load_state_dict({**weights, **(buffers or {})})
+        model = self.config_with(type="Classifier", head=linear)
+        return replace(self, task=classifier.eval(), config=model, classes=classes)
 
     def shared_parts(self) -> dict[str, Any]:
         """Return the built tokenizer, trunk and neck, for another task to take."""

@@ -1,16 +1,25 @@
 """Keeping apart the shapes that train, that choose the best epoch and that test."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from mmengine.config import Config
+from scipy.spatial import KDTree
 
+from mv3dmae.datasets import ShapeFolder
+from mv3dmae.datasets.interfaces import own_datasets
 from mv3dmae.datasets.scenes import SUNRGBD_TEST_FILE
 from mv3dmae.errors import InputError
+from mv3dmae.ops.registration import principal_axes
 
 from .config import split_datasets
+
+# Two samples of one surface differ by ten times this.
+SAME_POINTS = 5e-4
 
 
 def is_final_fit(cfg: Config) -> bool:
@@ -55,6 +64,29 @@ def check_held_out_photos(teacher: Mapping[str, Any] | None, cfg: Config) -> Non
                     "teacher_agreement would score photos that the teacher's term trains on. Give "
                     "both data sets the same val_fraction."
                 )
+
+
+def copied_test_files(training: Any) -> Iterator[str]:
+    """Describe the test files of a user's folders that hold the points of a training file."""
+    for dataset in own_datasets(training):
+        if not (isinstance(dataset, ShapeFolder) and dataset.samples_meshes):
+            continue
+        with suppress(InputError):  # Testing will name a file that cannot be read.
+            tests = [Path(str(shape.source)) for shape in dataset.list_shapes("test").shapes]
+            if not tests:
+                continue
+            trained = KDTree(list(map(_signature, dataset.copies.values())))
+            distances, places = trained.query(list(map(_signature, dataset.cache(tests))))
+            if len(copies := np.flatnonzero(distances < SAME_POINTS)):
+                original = list(dataset.copies)[places[copies[0]]]
+                yield (
+                    f"{len(copies)} of {len(tests)} test files copy a training file, which will "
+                    f"flatter the test: {tests[copies[0]]} is {original}."
+                )
+
+
+def _signature(copy: Path) -> np.ndarray:
+    return principal_axes(np.load(copy))[3]
 
 
 def _check_validation(train: Any, val: Any) -> None:

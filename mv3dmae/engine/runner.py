@@ -23,7 +23,7 @@ from .environment import current_device, init_distributed, reuse_freed_memory, v
 from .gpu_support import require_usable_gpu
 from .optim import idle_options, wrapper_for_device
 from .prepare import prepare_config
-from .protocol import sees_test_split
+from .protocol import copied_test_files, is_final_fit, sees_test_split
 from .records import note_test_split, write_result
 from .resume import find_resume, resume_run, sole_use
 from .saving import save_run
@@ -123,6 +123,9 @@ class Runner(mmengine.runner.Runner):
         loop = self.train_loop
         if self.val_loop and isinstance(self.task, BaseTask) and "head" in self.cfg.model:
             check_classes(self.classes, self.val_dataloader, "training data")
+        if self.rank == 0 and not is_final_fit(self.cfg):
+            for message in copied_test_files(self.train_dataloader.dataset):
+                self.logger.warning(message)
         if idle := idle_options(self.optim_wrapper, self.cfg.default_scope):
             self.logger.warning(f"Only LayerDecayConstructor reads {', '.join(idle)}.")
         wrapper = wrapper_for_device(self.optim_wrapper, self.cfg.default_scope)

@@ -1,4 +1,4 @@
-"""Ridge classifiers on frozen features, as the weights of linear layers."""
+"""Ridge classifiers on frozen features, with their cross-validation."""
 
 from collections.abc import Collection, Sequence
 from itertools import product
@@ -9,14 +9,27 @@ import torch
 from scipy.special import log_softmax
 from torch import Tensor
 
-from mv3dmae.structures.sections import POINTS, Section, or_whole
+from mv3dmae.models.heads.fitted_head import strangeness
+from mv3dmae.structures.sections import Section, or_whole
 
 from .linear_classifier import LinearClassifier
-from .section_basis import SectionBasis
-from .section_weights import PENALTY, choose_weights
+from .novelty import class_means, novelty_limit
+from .ridge import Ridge
 
 FOLDS = 5
 INVERSE_TEMPERATURES = np.geomspace(1, 30, 40)
+# Of each fold, so many shapes set the limit of novelty.
+MAX_CALIBRATED = 400
+Case = tuple[Section, ...]
+
+
+class Calibrated(NamedTuple):
+    """A classifier whose logits are ridge scores times `gain`, and `FittedHead`'s other values."""
+
+    classifier: LinearClassifier
+    gain: float
+    scales: Tensor
+    limit: float
 
 
 class Probe(NamedTuple):
@@ -25,24 +38,27 @@ class Probe(NamedTuple):
     Attributes:
         classifiers: By the optional sections that each reads. Those that read more come first,
             and the last reads none.
-        true, predicted: The labels of the shapes in the cross-validation.
+        means: Each class's mean feature (C, F).
+        scores: Each shape's ridge scores (n, C) while it was held out.
+        scored: (n,), false for the shapes that never were.
     """
 
-    classifiers: dict[tuple[Section, ...], LinearClassifier]
-    true: np.ndarray
-    predicted: np.ndarray
+    classifiers: dict[Case, Calibrated]
+    means: Tensor
+    scores: np.ndarray
+    scored: np.ndarray
 
     @property
-    def sections(self) -> tuple[Section, ...]:
+    def sections(self) -> Case:
         """The optional sections that turned out to be of use."""
         return next(iter(self.classifiers))
 
     def logits(self, features: np.ndarray) -> np.ndarray:
         """Map (n, F) to (n, C), each row by the first classifier whose sections it has."""
-        logits = self.classifiers[()].logits(features)
-        for sections, classifier in reversed(list(self.classifiers.items())[:-1]):
+        logits = np.zeros((len(features), len(self.means)))
+        for sections, calibrated in reversed(self.classifiers.items()):
             usable = _have(features, sections)
-            logits[usable] = classifier.logits(features[usable])
+            logits[usable] = calibrated.classifier.logits(features[usable])
         return logits
 
 
@@ -51,51 +67,93 @@ def fit_probe(
     labels: np.ndarray,
     sections: Sequence[Section] | None = None,
     needed: Collection[str] = (),
+    folds: np.ndarray | None = None,
 ) -> Probe:
     """Fit features (n, F) with every label from 0 to C; every class counts alike.
 
     Each fold chooses its own weights for the sections, so the choice does not flatter its score.
-    Those named in `needed` start out as used. Held-out scores set the temperature.
+    Held-out shapes set the temperature and the limit of novelty.
+
+    Args:
+        features, labels, sections: The shapes.
+        needed: Names of optional sections that start out as used.
+        folds: (n,), as from `assign_folds`.
     """
-    sections, folds = or_whole(sections, features), assign_folds(labels)
-    ridge = _Ridge(sections, features, labels, folds)
+    sections = or_whole(sections, features)
+    folds = assign_folds(labels) if folds is None else folds
+    ridge = Ridge(sections, features, labels, folds)
     cases = _cases([section for section in sections[1:] if section.known(features).any()])
     scores = {case: np.zeros((len(labels), labels.max() + 1)) for case in cases}
-    for fold in range(folds.max() + 1):
+    for fold in np.unique(folds[folds >= 0]).tolist():
         weights = ridge.choose_weights(folds != fold, needed)
         for case in cases:
             scores[case][folds == fold] = ridge.held_out_scores(weights, case, fold)
-
-    predicted = np.zeros_like(labels)
+    fullest = np.zeros_like(scores[()])
     for case in reversed(cases):
-        usable = _have(features, case)
-        predicted[usable] = scores[case][usable].argmax(1)
+        fullest[_have(features, case)] = scores[case][_have(features, case)]
 
-    weights = ridge.choose_weights(np.ones(len(labels), bool), needed)
+    everything = np.ones(len(labels), bool)
+    weights = ridge.choose_weights(everything, needed)
     used = {section for section, weight in zip(sections, weights, strict=True) if weight}
-    classifiers = {}
-    for case in cases:
-        if (read := tuple(section for section in case if section in used)) not in classifiers:
-            rows = _have(features, read) & (folds >= 0)
-            scale = _inverse_temperature(scores.get(read, scores[case])[rows], labels[rows])
-            weight, bias = ridge.classifier(weights, read)
-            classifiers[read] = LinearClassifier(scale * weight, scale * bias)
-    ordered = dict(sorted(classifiers.items(), key=lambda item: -len(item[0])))
-    return Probe(ordered, labels[folds >= 0], predicted[folds >= 0])
+    reads = sorted({tuple(s for s in case if s in used) for case in cases}, key=_fuller_first)
+    held_out = _held_out_calibration(ridge, features, weights, reads)
+    described, classifiers = class_means(features, labels, everything, sections), {}
+    for read in reads:
+        seen, true, strange = held_out[read]
+        gain = _inverse_temperature(seen, true)
+        weight, bias = ridge.classifier(weights, read)
+        scales = described.scales(sections, ridge.shares(weights, read))
+        classifier = LinearClassifier(gain * weight, gain * bias)
+        classifiers[read] = Calibrated(classifier, gain, scales, novelty_limit(strange))
+    return Probe(classifiers, described.means, fullest, folds >= 0)
+
+
+def _fuller_first(case: Case) -> tuple[int, Case]:
+    return -len(case), case
+
+
+def _held_out_calibration(
+    ridge: Ridge, features: np.ndarray, weights: np.ndarray, reads: Sequence[Case]
+) -> dict[Case, list[np.ndarray]]:
+    """Give each classifier's held-out scores (m, C), labels (m,) and strangeness (m,)."""
+    labels, folds = ridge.labels, ridge.folds
+    empty: tuple[np.ndarray, ...] = np.zeros((0, labels.max() + 1)), np.zeros(0, int), np.zeros(0)
+    found = {read: [empty] for read in reads}
+    for fold in np.unique(folds[folds >= 0]).tolist():
+        described = class_means(features, labels, folds != fold, ridge.sections)
+        members = np.flatnonzero(folds == fold)
+        chosen = np.random.default_rng(0).permutation(len(members))[:MAX_CALIBRATED]
+        sample = features[members[chosen]].astype(np.float32)
+        for read in reads:
+            scores = ridge.held_out_scores(weights, read, fold)[chosen]
+            scales = described.scales(ridge.sections, ridge.shares(weights, read))
+            strange = strangeness(*map(torch.from_numpy, (scores, sample)), described.means, scales)
+            usable = _have(sample, read)
+            true = labels[members[chosen]]
+            found[read].append((scores[usable], true[usable], strange.numpy()[usable]))
+    return {read: list(map(np.concatenate, zip(*found[read], strict=True))) for read in reads}
 
 
 def fit_ridge(features: np.ndarray, labels: np.ndarray) -> LinearClassifier:
     """Fit features (n, F) as one section, with no cross-validation."""
-    ridge = _Ridge(or_whole(None, features), features, labels, np.full(len(labels), -1))
+    ridge = Ridge(or_whole(None, features), features, labels, np.full(len(labels), -1))
     return ridge.classifier(np.ones(1), ())
 
 
-def assign_folds(labels: np.ndarray) -> np.ndarray:
-    """Deal each class out to `FOLDS` folds (n,); a class's only shape gets -1, for no fold."""
+def assign_folds(labels: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
+    """Deal each class out to `FOLDS` folds (n,); a class's only shape gets -1, for no fold.
+
+    Shapes of one group (n,) share a fold, unless that group is their whole class.
+    """
     folds, rng = np.full(len(labels), -1), np.random.default_rng(0)
     for label in np.unique(labels):
         members = rng.permutation(np.flatnonzero(labels == label))
-        if len(members) > 1:
+        numbers: dict[int, int] = {}
+        for group in [] if groups is None else groups[members].tolist():
+            numbers.setdefault(group, len(numbers))
+        if groups is not None and len(numbers) > 1:
+            folds[members] = [numbers[group] % FOLDS for group in groups[members].tolist()]
+        elif len(members) > 1:
             folds[members] = np.arange(len(members)) % FOLDS
     return folds
 
@@ -120,69 +178,3 @@ def _inverse_temperature(scores: np.ndarray, true: np.ndarray) -> float:
     smoothing = 1 / (len(true) + 2)
     targets = (1 - smoothing) * np.eye(scores.shape[1])[true] + smoothing / scores.shape[1]
     return max(INVERSE_TEMPERATURES, key=lambda s: (targets * log_softmax(s * scores, 1)).sum())
-
-
-class _Ridge:
-    """The normal equations of each fold, from which any folds and sections can be solved for."""
-
-    def __init__(
-        self,
-        sections: Sequence[Section],
-        features: np.ndarray,
-        labels: np.ndarray,
-        folds: np.ndarray,
-    ) -> None:
-        self.sections, self.labels, self.folds = sections, labels, folds
-        self.bases = [SectionBasis(section, features) for section in sections]
-        self.widths = [basis.coordinates.shape[1] for basis in self.bases]
-        counts = np.bincount(labels)
-        roots = torch.from_numpy(len(labels) / (len(counts) * counts[labels])).float().sqrt()
-        targets = torch.eye(len(counts))[labels] * roots[:, None]
-        self.grams, self.moments = {}, {}
-        for fold in np.unique(folds).tolist():
-            design = self._design(folds == fold).mul_(roots[folds == fold, None])
-            self.grams[fold] = design.T @ design
-            self.moments[fold] = design.T @ targets[folds == fold]
-        self.solved: dict[tuple[object, ...], Tensor] = {}
-
-    def _design(self, rows: np.ndarray) -> Tensor:
-        """Return the coordinates (m, D + 1) of the marked shapes, and a 1 for the intercept."""
-        columns = [basis.coordinates[rows] for basis in self.bases]
-        return torch.cat([*columns, torch.ones(int(rows.sum()), 1)], dim=1)
-
-    def choose_weights(self, rows: np.ndarray, needed: Collection[str]) -> np.ndarray:
-        coordinates = [basis.coordinates for basis in self.bases]
-        return choose_weights(self.sections, coordinates, np.where(rows, self.labels, -1), needed)
-
-    def _solve(self, weights: np.ndarray, case: Sequence[Section], without: int | None) -> Tensor:
-        """Return the weight (D + 1, C) from all folds but one, for `points` and a case's others."""
-        weights = weights * [s.needs == POINTS or s in case for s in self.sections]
-        if (key := (*weights, without)) not in self.solved:
-            shares = np.repeat(weights / weights.sum(), self.widths)
-            used = torch.from_numpy(np.r_[np.flatnonzero(shares), len(shares)])
-            gram = sum(gram for fold, gram in self.grams.items() if fold != without)
-            moments = sum(sums for fold, sums in self.moments.items() if fold != without)
-            assert isinstance(gram, Tensor) and isinstance(moments, Tensor)
-            gram = gram[used][:, used]
-            gram.diagonal()[:-1] += torch.from_numpy(PENALTY / shares[shares > 0])
-            self.solved[key] = torch.zeros_like(moments)
-            self.solved[key][used] = torch.cholesky_solve(
-                moments[used], torch.linalg.cholesky(gram)
-            )
-        return self.solved[key]
-
-    def held_out_scores(
-        self, weights: np.ndarray, case: Sequence[Section], fold: int
-    ) -> np.ndarray:
-        return (self._design(self.folds == fold) @ self._solve(weights, case, fold)).numpy()
-
-    def classifier(self, weights: np.ndarray, case: Sequence[Section]) -> LinearClassifier:
-        solution = self._solve(weights, case, None)
-        weight = np.zeros((solution.shape[1], self.sections[-1].end))
-        bias = solution[-1].double().numpy().copy()
-        parts = solution[:-1].split(self.widths)
-        for section, basis, part in zip(self.sections, self.bases, parts, strict=True):
-            of_section, offset = basis.restore(part)
-            weight[:, section.start : section.stop] = of_section.T.numpy()
-            bias += offset.numpy()
-        return LinearClassifier(weight, bias)

@@ -26,7 +26,7 @@ class SectionBasis:
         values = section.values(features)
         chosen = np.random.default_rng(0).permutation(known)[:MAX_LANDMARKS]
         self.landmarks = torch.from_numpy(values[chosen]).float()
-        self.mean, self.spread = _statistics(self.landmarks, section.learnt)
+        self.mean, self.spread = mean_and_spread(self.landmarks, section.learnt)
         self.landmarks.sub_(self.mean).div_(self.spread)
         self.factor = None
         if len(chosen) < values.shape[1]:
@@ -56,7 +56,7 @@ class SectionBasis:
         return weight, -self.mean.double() @ weight
 
 
-def _statistics(values: Tensor, learnt: bool) -> tuple[Tensor, Tensor]:
+def mean_and_spread(values: Tensor, learnt: bool) -> tuple[Tensor, Tensor]:
     """Return the mean (F,) of values (m, F), and what to divide by."""
     if not len(values):
         return torch.zeros(values.shape[1]), torch.ones(values.shape[1])

@@ -2,7 +2,7 @@
 
 from .backbones import DETREncoder, TimmTransformer, VisionTransformer
 from .descriptors import Appearance, Colour, Descriptor, Outline, Size
-from .heads import ClassificationHead, DETRHead, FallbackHead, PartHead, PointDecoder
+from .heads import ClassificationHead, DETRHead, FittedHead, NamesHead, PartHead, PointDecoder
 from .interfaces import Backbone, Head, Neck, PointHead, Renderer, Tokenizer
 from .losses import ChamferLoss, CrossEntropyLoss, MaskedMSELoss, SetPredictionLoss
 from .necks import (
@@ -49,13 +49,14 @@ __all__ = [
     "Descriptor",
     "Detector",
     "Embedder",
-    "FallbackHead",
+    "FittedHead",
     "Head",
     "MAEDecoder",
     "MaskedAutoencoder",
     "MaskedMSELoss",
     "MultiViewTokenizer",
     "MvSwin",
+    "NamesHead",
     "Neck",
     "Outline",
     "PartHead",

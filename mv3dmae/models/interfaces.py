@@ -183,7 +183,20 @@ class ShapeEncoder(Part):
 
 
 class Head(Part):
-    """Scores labels. The task passes the neck's `out_dims` as `in_dims`."""
+    """Scores labels. The task passes the neck's `out_dims` as `in_dims`.
+
+    Attributes:
+        finds_up: Its `novelty` is good enough to tell which axis of a file points up.
+    """
+
+    finds_up: bool = False
+
+    def novelty(self, features: Tensor, logits: Tensor) -> Tensor:
+        """Say how strange shapes (B,) are; above 1, they are of none of the classes.
+
+        By default that is when the best class is less likely than the others together.
+        """
+        return 2 * (1 - logits.softmax(1).amax(1))
 
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         """Compare what `forward` gave, (B, C) or (B, N, C), with labels (B,) or (B, N)."""

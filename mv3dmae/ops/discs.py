@@ -29,9 +29,15 @@ def fit_discs(points: np.ndarray) -> Discs:
     return Discs(normals.astype(np.float32), radii.astype(np.float32))
 
 
-def nearest(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the distances and indices (N, K) of each point's nearest, itself first."""
-    return KDTree(points).query(points, range(1, min(count, len(points)) + 1), workers=-1)
+def nearest(
+    points: np.ndarray, count: int, *, queries: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distances and indices (N, K) of each point's nearest, itself first.
+
+    With `queries`, only so many of the first points ask.
+    """
+    ranks = range(1, min(count, len(points)) + 1)
+    return KDTree(points).query(points[:queries], ranks, workers=1 if queries else -1)
 
 
 def covariances(points: np.ndarray, near: np.ndarray) -> np.ndarray:

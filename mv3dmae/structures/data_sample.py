@@ -16,6 +16,7 @@ class ShapeSample(BaseDataElement):
     Classification:
         gt_label, pred_label: Class indices.
         pred_score: (C,) probabilities.
+        novelty, unknown: How strange it is, and whether that is above 1: of none of the classes.
 
     Segmentation:
         gt_pts_seg, pred_pts_seg: Each holds `pts_semantic_mask` (N,), as in mmdet3d.

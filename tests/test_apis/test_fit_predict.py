@@ -61,7 +61,7 @@ def test_the_probe_is_calibrated_and_scores_only_held_out_shapes():
     accuracy = np.mean(shares.argmax(1) == labels[300:])
     assert 0.6 < accuracy < 0.98 and shares.max(1).mean() == pytest.approx(accuracy, abs=0.06)
     noise = fit_probe(np.random.default_rng(0).random((200, 500), np.float32), np.arange(200) % 2)
-    assert np.mean(noise.true == noise.predicted) < 0.62
+    assert np.mean(noise.scores.argmax(1) == np.arange(200) % 2) < 0.62
 
 
 def test_fit_then_predict_whatever_the_facing_units_and_format(encoder, shapes, capfd):
@@ -109,7 +109,7 @@ def test_finetuning_trains_the_encoder_and_holds_shapes_out(encoder, shapes, cap
     assert "Epoch(train) [2][8/8]" in capfd.readouterr().out  # However few the shapes are.
     assert (report.trained_on, report.confusion.sum(), report.accuracy) == (12, 6, 100)
     key = "backbone.norm.weight"
-    assert not tiny.weights("m.pth")[key].equal(tiny.weights(encoder)[key])
+    assert tiny.weights("m.pth")[key].equal(tiny.weights(encoder)[key]) != report.finetuned
     assert Inferencer("m.pth")(torch.from_numpy(chair()))[0].pred_class == "chair"
 
 

@@ -279,7 +279,7 @@ def test_choosing_among_useless_sections_does_not_flatter_the_score():
     scores = []
     for seed in range(6):
         probe = fit_probe(RNG(seed).random((30, 60), np.float32), np.arange(30) % 2, sections)
-        scores.append(np.mean(probe.true == probe.predicted))
+        scores.append(np.mean(probe.scores.argmax(1) == np.arange(30) % 2))
     assert np.mean(scores) < 0.58
 
 

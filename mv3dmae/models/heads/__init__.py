@@ -2,8 +2,8 @@
 
 from .classification_head import ClassificationHead
 from .detr_head import DETRHead
-from .fallback_head import FallbackHead
+from .fitted_head import FittedHead, NamesHead
 from .part_head import PartHead
 from .point_decoder import PointDecoder
 
-__all__ = ["ClassificationHead", "DETRHead", "FallbackHead", "PartHead", "PointDecoder"]
+__all__ = ["ClassificationHead", "DETRHead", "FittedHead", "NamesHead", "PartHead", "PointDecoder"]

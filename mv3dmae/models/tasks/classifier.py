@@ -12,6 +12,8 @@ from ..interfaces import Head, Inputs, PartConfig, build_part
 from .base import Record
 from .embedder import Embedder
 
+TOP_CLASSES = 5
+
 
 @MODELS.register_module()
 class Classifier(Embedder):
@@ -23,7 +25,7 @@ class Classifier(Embedder):
     """
 
     new_layers = ("neck", "head")
-    result_fields = ("pred_label", "pred_score")
+    result_fields = ("pred_label", "pred_score", "novelty")
 
     def __init__(self, *, head: PartConfig, **embedder: Any) -> None:
         super().__init__(**embedder)
@@ -37,8 +39,11 @@ class Classifier(Embedder):
         return {"loss_cls": self.head.loss(self.tensor(inputs), self.gather_labels(samples))}
 
     def predict(self, inputs: Inputs, samples: list[ShapeSample]) -> list[ShapeSample]:
-        for sample, score in zip(samples, self.tensor(inputs).softmax(1).cpu(), strict=True):
+        logits = self.head(features := self.embed(inputs))
+        scores, novelties = logits.softmax(1).cpu(), self.head.novelty(features, logits).tolist()
+        for sample, score, novelty in zip(samples, scores, novelties, strict=True):
             sample.pred_score, sample.pred_label = score, int(score.argmax())
+            sample.novelty, sample.unknown = novelty, novelty > 1
         return samples
 
     def restore(self, sample: ShapeSample, prepared: Prepared, classes: Sequence[str]) -> None:
@@ -46,10 +51,18 @@ class Classifier(Embedder):
         sample.pred_class = classes[sample.pred_label]
 
     def report(self, record: Record, names: Sequence[str], score_threshold: float) -> Record:
-        return {"label": names[record["pred_label"]], "score": max(record["pred_score"])}
+        ranked = sorted(enumerate(record["pred_score"]), key=lambda item: -item[1])
+        top = [{"label": names[label], "score": score} for label, score in ranked[:TOP_CLASSES]]
+        return {
+            **top[0],
+            "top": top,
+            "novelty": record["novelty"],
+            "unknown": record["novelty"] > 1,
+        }
 
     def summarize(self, report: Record) -> str:
-        return f"{report['label']} ({report['score']:.2f})"
+        best = f"{report['label']} ({report['score']:.2f})"
+        return f"unknown; the nearest class is {best}" if report["unknown"] else best
 
     def picture(
         self, sample: ShapeSample, classes: Sequence[str], score_threshold: float
