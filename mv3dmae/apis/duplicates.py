@@ -20,7 +20,7 @@ from .workers import in_parallel
 
 CANDIDATES = 4
 # How far two signatures of one shape differ: by meshing, and by one over the root of the samples.
-MESHING, SAMPLING = 0.012, 2.2
+MESHING, SAMPLING = 0.022, 2.2
 SAME_SIZE = 0.02
 
 

@@ -33,7 +33,7 @@ class RawPoints(nn.Module):
     def forward(self, raw: Tensor) -> Tensor:
         points = (raw - raw[:1]) @ self.to_y_up
         points = points - points.mean(0)
-        points = points / points.norm(dim=1).amax().clamp_min(1e-30)
+        points = points / points.norm(dim=1).max().clamp_min(1e-30)
         if self.pose != "fixed":
             find_frame = _upright_frame if self.pose == "upright" else _principal_frame
             points = points @ find_frame(points)
@@ -64,7 +64,7 @@ def _principal_frame(points: Tensor) -> Tensor:
 def _strongest(matrix: Tensor) -> Tensor:
     for _ in range(SQUARINGS):
         matrix = matrix @ matrix
-        matrix = matrix / matrix.abs().amax()
+        matrix = matrix / matrix.abs().max()
     column = matrix.index_select(0, matrix.norm(dim=1).argmax()[None])[0]
     return nn.functional.normalize(column, dim=0)
 
@@ -84,17 +84,17 @@ def _best_turn(points: Tensor, axis: int) -> tuple[Tensor, Tensor]:
     fine = torch.tensor(canonical.FINE_TURNS, dtype=torch.float32)
     angles = coarse_angles.index_select(0, coarse.argmax()[None]) + fine
     gains = _crowding(points, axis, angles) / coarse[0]
-    angle = angles.index_select(0, gains.argmax()[None]) * (gains.amax() > canonical.LEAST_GAIN)
-    return gains.amax(), _turns(angle, axis)[0]
+    angle = angles.index_select(0, gains.argmax()[None]) * (gains.max() > canonical.LEAST_GAIN)
+    return gains.max(), _turns(angle, axis)[0]
 
 
 def _crowding(points: Tensor, axis: int, angles: Tensor) -> Tensor:
     plane = [other for other in range(3) if other != axis]
     height = points[:, axis]
-    slabs = (height - height.amin()) / (height.amax() - height.amin() + 1e-6) * canonical.WALL_SLABS
+    slabs = (height - height.min()) / (height.max() - height.min() + 1e-6) * canonical.WALL_SLABS
     in_slab = (slabs.floor()[:, None] == torch.arange(canonical.WALL_SLABS)).float()
     along = (points @ _turns(angles, axis))[..., plane] / (
-        points[:, plane].norm(dim=1).amax() + 1e-9
+        points[:, plane].norm(dim=1).max() + 1e-9
     )
     places = (along.mT + 1) / 2 * (canonical.WALL_BINS - 1)
     shares = (1 - (places[..., None] - torch.arange(canonical.WALL_BINS)).abs()).relu()

@@ -8,7 +8,7 @@ from mv3dmae.errors import InputError
 from mv3dmae.fileio.geometry import Request
 from mv3dmae.fileio.mesh import sample_faces
 from mv3dmae.fileio.points import is_measured, read_geometry
-from mv3dmae.ops.congruence import Samples, Sheet, coincide
+from mv3dmae.ops.congruence import Samples, Sheet, coincide, same_points
 from mv3dmae.ops.discs import fit_discs
 from mv3dmae.ops.registration import Cloud, as_cloud, overlays
 from mv3dmae.structures.surface import MIN_DENSE_POINTS
@@ -34,9 +34,12 @@ def same_shape(first: Path, a: Cloud, second: Path, b: Cloud) -> bool | None:
         return None
     close = [m for m in motions if m.misfit < TRAILING * max(motions[0].misfit, 1)]
     try:
-        sheets = Sheet(_with_normals(first), a), Sheet(_with_normals(second), b)
+        ours, theirs = _with_normals(first), _with_normals(second)
     except InputError:  # It has changed since it was first read.
         return None
+    if ours.normals is None and theirs.normals is None:  # Too sparse to show a surface.
+        return same_points(a.place(ours.points), b.place(theirs.points), motions[0])
+    sheets = Sheet(ours, a), Sheet(theirs, b)
     # A symmetric shape matches both ways, and is no mirror image.
     for motion in sorted(close, key=lambda motion: motion.mirrors):
         pair = sheets

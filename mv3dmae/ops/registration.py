@@ -11,7 +11,7 @@ from .buckets import find_nearest
 from .discs import nearest
 
 KEPT_POINTS = 2048
-QUANTILES = (0.05, 0.2, 0.4, 0.6, 0.8, 0.95)
+SHELLS = 6
 # Principal axes whose spreads differ by less than this may be swapped, or lie anywhere between.
 SAME_SPREAD = 0.1
 SPINS, FREE_STARTS = np.arange(0, 90, 10), 300
@@ -76,7 +76,9 @@ def principal_axes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, float, n
     variances, frame = np.linalg.eigh(centred.T @ centred / len(points))
     frame[:, 0] *= np.sign(np.linalg.det(frame))
     radius = float(np.sqrt(variances.sum())) or 1.0
-    distances = np.quantile(np.sqrt(np.einsum("ij,ij->i", centred, centred)), QUANTILES)
+    ordered = np.sort(np.sqrt(np.einsum("ij,ij->i", centred, centred)))
+    # Means of shells, since a quantile jumps where a shape has nothing at some distance.
+    distances = [shell.sum() / max(len(shell), 1) for shell in np.array_split(ordered, SHELLS)]
     return centre, frame, radius, np.r_[np.sqrt(variances.clip(0)), distances] / radius
 
 

@@ -82,6 +82,7 @@ def test_size_is_used_only_where_it_helps_and_other_units_are_noticed(model, cap
     command("fit", "bolts", "--out", "m.pth", "--model", model, "--pose", "any", "--json")
     report = json.loads(capfd.readouterr().out)
     assert report["accuracy"] == 100 and report["sections"]["size"]
+    caplog.clear()
     classifier, inches = Inferencer("m.pth"), bolt(12, RNG(1)).apply_scale(1 / 25.4)
     assert classifier(inches, units="in")[0].pred_class == "M12" and not caplog.text
     ignored = [classifier(mesh)[0].pred_score for mesh in (inches, inches.copy().apply_scale(0.1))]
