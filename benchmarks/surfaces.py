@@ -229,9 +229,9 @@ CHECKS = {
 }
 
 
-def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="+", choices=CHECKS)
+def build_parser(checks: Iterable[str], description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("names", nargs="+", choices=list(checks))
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--precision", default="auto")
     parser.add_argument("--split", choices=("train", "test"), default="test")
@@ -241,7 +241,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 if __name__ == "__main__":
-    arguments = build_parser().parse_args()
+    arguments = build_parser(CHECKS, __doc__).parse_args()
     reuse_freed_memory()
     for check in arguments.names:
         CHECKS[check](arguments)

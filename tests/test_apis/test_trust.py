@@ -135,7 +135,8 @@ def test_train_reports_test_files_that_copy_training_files(capfd):
     mine = dict(dataset=dict(data_root="mine"))
     options = {f"{stage}_dataloader": mine for stage in ("train", "val", "test")}
     Runner.from_cfg(tiny.shrink("own_classes", options, generated=False)).train()
-    assert "7 of 9 test files copy a training file" in capfd.readouterr().out
+    # The seventh is held out for validation.
+    assert "6 of 9 test files copy a training file" in capfd.readouterr().out
 
 
 @pytest.mark.parametrize(
