@@ -16,10 +16,11 @@ from sklearn.metrics import roc_auc_score
 
 from mv3dmae.apis import Inferencer, ModelBundle, fit
 from mv3dmae.apis.fitting import fit_shapes
-from mv3dmae.apis.labelled_shapes import KEPT_POINTS, LabelledShapes
+from mv3dmae.apis.labelled_shapes import LabelledShapes
 from mv3dmae.datasets.class_folders import Labelled
 from mv3dmae.datasets.modelnet import MODELNET10
 from mv3dmae.evaluation.linear_probe import fit_probe
+from mv3dmae.fileio import read_points
 from mv3dmae.models import Embedder
 from mv3dmae.structures.geometry import TO_Y_UP
 
@@ -127,7 +128,8 @@ def check_large(args: argparse.Namespace) -> None:
     for row, label in enumerate(labels):
         features[row, : points.stop] = 0.2 * means[label] + rng.standard_normal(points.stop, "f")
     listed = [Labelled(Path(str(row)), str(n), "train", "") for row, n in enumerate(labels)]
-    samples = [rng.random((KEPT_POINTS, 3)).astype(np.float16) for _ in labels]
+    real = sorted(args.data_root.glob("modelnet40/*/train/*"))
+    samples = [read_points(real[row % len(real)]).astype(np.float16) for row in range(len(labels))]
     shapes = LabelledShapes(listed, task.sections, features, samples, np.zeros(len(labels)))
     start = time.perf_counter()
     fit_shapes(encoder, shapes, args.work)
