@@ -4,14 +4,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .box_tree import build_tree, curve_order, search_balls
 from .distances import first_within
 from .jit import cached_jit
 from .neighbours import check_clouds
 from .routes import gpu_kernels, index_operator
-from .threads import run_sliced
+from .threads import run_in_shares, run_sliced
 
 # Distances computed at once, so that they vectorise and a full ball still stops early.
 SCAN_BLOCK = 256
+MAX_SCANNED_POINTS = 2048
 
 
 @torch.no_grad()
@@ -30,7 +32,7 @@ def ball_query(queries: Tensor, points: Tensor, radius: float, k: int) -> Tensor
         Indices into `points` (B, M, k).
     """
     check_clouds(queries, points, k)
-    return _search(queries.float(), points.float(), radius**2, k)
+    return _search(queries.detach().float(), points.detach().float(), radius**2, k)
 
 
 def _fill_up(index: Tensor, count: int) -> Tensor:
@@ -40,6 +42,19 @@ def _fill_up(index: Tensor, count: int) -> Tensor:
 
 def _search_dense(queries: Tensor, points: Tensor, limit: float, k: int) -> Tensor:
     return _fill_up(first_within(queries, points, limit, k), points.shape[1])
+
+
+def _search_tree(queries: Tensor, points: Tensor, limit: float, k: int) -> Tensor:
+    asked, clouds = queries.contiguous().numpy(), points.contiguous().numpy()
+    index = np.zeros((*queries.shape[:2], k), dtype=np.int64)
+
+    def search(b: int, run: int, runs: int) -> None:
+        tree = build_tree(clouds[b])
+        order = np.array_split(curve_order(asked[b], tree.grid), runs)[run]
+        search_balls(tree, asked[b], order, limit, index[b])
+
+    run_in_shares(search, len(clouds), index.size)
+    return torch.from_numpy(index)
 
 
 def _search_scan(queries: Tensor, points: Tensor, limit: float, k: int) -> Tensor:
@@ -79,4 +94,8 @@ def _scan(queries: np.ndarray, columns: np.ndarray, limit: np.float32, index: np
 def _search(queries: Tensor, points: Tensor, limit: float, k: int) -> Tensor:
     if kernels := gpu_kernels(points):
         return _fill_up(kernels.search_ball(queries, points, limit, k), points.shape[1])
-    return (_search_scan if points.is_cpu else _search_dense)(queries, points, limit, k)
+    if not points.is_cpu:
+        return _search_dense(queries, points, limit, k)
+    large = points.shape[1] > MAX_SCANNED_POINTS
+    by_tree = large and all(np.isfinite(cloud.numpy()).all() for cloud in (queries, points))
+    return (_search_tree if by_tree else _search_scan)(queries, points, limit, k)

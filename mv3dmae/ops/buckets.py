@@ -61,8 +61,10 @@ def squared_gaps(box: np.ndarray, x: float, y: float, z: float, gaps: np.ndarray
 
 
 @cached_jit
-def find_nearest(queries: np.ndarray, cloud: np.ndarray, index: np.ndarray) -> None:
-    """Fill `index` (M,) with each query's nearest point.
+def find_nearest(
+    queries: np.ndarray, cloud: np.ndarray, distances: np.ndarray, index: np.ndarray
+) -> None:
+    """Fill squared `distances` and `index` (M,) with each query's nearest point.
 
     Unlike a tree, this stays quick for queries far from the cloud, as early in training.
     """
@@ -89,3 +91,4 @@ def find_nearest(queries: np.ndarray, cloud: np.ndarray, index: np.ndarray) -> N
                 for i in range(BUCKET):
                     name = min(name, names[b, i] if bits[i] == least else np.int32(len(cloud)))
                 index[row] = name
+        distances[row] = np.int32(best).view(np.float32)

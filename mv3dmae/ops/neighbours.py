@@ -2,23 +2,18 @@
 
 import numpy as np
 import torch
-from scipy.spatial import KDTree
 from torch import Tensor
 
+from .box_tree import build_tree, curve_order, search_tree
 from .buckets import find_nearest
 from .distances import gather_points, squared_distances
-from .jit import cached_jit
-from .routes import gpu_kernels, index_operator
-from .threads import run_sliced
+from .routes import gpu_kernels, index_operator, runs_kernels
+from .threads import run_in_shares
 
 # The Triton kernel keeps its candidates in registers.
 MAX_KERNEL_NEIGHBOURS = 128
-# On a CPU, scanning up to this many points beats building and walking a tree.
-MAX_SCANNED_POINTS = 4096
-MAX_BUCKETED_POINTS = 2**16
-# The scan's direction is oblique, because walls and floors lie across the axes.
-SWEEP = np.array([6, 6.5, 7]) / np.linalg.norm([6, 6.5, 7])
-SWEEP_RUN = 32
+# On a CPU, one neighbour among up to this many points is found sooner without a tree.
+MAX_BUCKETED_POINTS = 2**14
 
 
 def check_clouds(queries: Tensor, points: Tensor, k: int) -> None:
@@ -49,6 +44,8 @@ def knn(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
     check_clouds(queries, points, k)
     queries, points = queries.float(), points.float()
     found = min(k, points.shape[1])
+    if found == k and runs_kernels(points) and _are_plain(queries, points):
+        return _search_on_cpu(queries, points, k)
     # The search needs finite numbers; the distances below come from the real ones.
     index = _search(queries.detach().nan_to_num(), points.detach().nan_to_num(), found)
     index = torch.cat([index, index[..., -1:].expand(-1, -1, k - found)], dim=-1)
@@ -56,82 +53,28 @@ def knn(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
     return offsets.square().sum(-1), index
 
 
-def _search_scan(queries: Tensor, points: Tensor, k: int) -> Tensor:
+def _are_plain(*clouds: Tensor) -> bool:
+    """Say whether the kernel's own distances will do: they carry no gradient and no NaN."""
+    return not any(c.requires_grad or not np.isfinite(c.numpy()).all() for c in clouds)
+
+
+def _search_on_cpu(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """Return squared distances and indices (B, M, k) for finite clouds."""
     asked, clouds = queries.contiguous().numpy(), points.contiguous().numpy()
-    index = np.zeros((*queries.shape[:2], k), dtype=np.int64)
+    squared = np.empty((*queries.shape[:2], k), np.float32)
+    index = np.empty(squared.shape, np.int64)
 
-    def search(part: slice) -> None:
-        for wanted, cloud, found in zip(asked[part], clouds[part], index[part], strict=True):
-            places, along = (np.einsum("ij,j->i", rows, SWEEP) for rows in (wanted, cloud))
-            order = along.argsort()
-            _sweep(wanted, places, np.ascontiguousarray(cloud[order].T), along[order], found)
-            found[:] = order[found]
+    def search(b: int, run: int, runs: int) -> None:
+        if k == 1 and clouds.shape[1] <= MAX_BUCKETED_POINTS:
+            rows = slice(run * asked.shape[1] // runs, (run + 1) * asked.shape[1] // runs)
+            find_nearest(asked[b, rows], clouds[b], squared[b, rows, 0], index[b, rows, 0])
+        else:
+            tree = build_tree(clouds[b])
+            order = np.array_split(curve_order(asked[b], tree.grid), runs)[run]
+            search_tree(tree, asked[b], order, squared[b], index[b])
 
-    run_sliced(search, len(points))
-    return torch.from_numpy(index)
-
-
-@cached_jit
-def _sweep(
-    queries: np.ndarray,
-    places: np.ndarray,
-    columns: np.ndarray,
-    along: np.ndarray,
-    index: np.ndarray,
-) -> None:
-    """Scan outwards from each query's place among sorted points, until none can be nearer."""
-    count, k = len(along), index.shape[1]
-    squared, best = np.empty(SWEEP_RUN, np.float32), np.empty(k, np.float32)
-    for row in range(len(index)):
-        x, y, z, place = queries[row, 0], queries[row, 1], queries[row, 2], places[row]
-        best[:] = limit = np.float32(np.inf)
-        left = right = np.searchsorted(along, place)
-        while left > 0 or right < count:
-            behind = place - along[left - 1] if left > 0 else np.inf
-            ahead = along[right] - place if right < count else np.inf
-            if min(behind, ahead) ** 2 > limit * 1.0001:  # With room for float32's rounding.
-                break
-            if behind < ahead:
-                start, end = max(left - SWEEP_RUN, 0), left
-            else:
-                start, end = right, min(right + SWEEP_RUN, count)
-            left, right = min(left, start), max(right, end)
-            for i in range(end - start):
-                at = np.uint64(start + i)  # Unsigned indices let the loop vectorise.
-                dx, dy, dz = columns[0, at] - x, columns[1, at] - y, columns[2, at] - z
-                squared[i] = dx * dx + dy * dy + dz * dz
-            for i in range(end - start):
-                if squared[i] < limit:
-                    rank = k - 1
-                    while rank and best[rank - 1] > squared[i]:
-                        best[rank], index[row, rank] = best[rank - 1], index[row, rank - 1]
-                        rank -= 1
-                    best[rank], index[row, rank] = squared[i], start + i
-                    limit = best[k - 1]
-
-
-def _search_buckets(queries: Tensor, points: Tensor) -> Tensor:
-    asked, clouds = queries.contiguous().numpy(), points.contiguous().numpy()
-    index = np.zeros(queries.shape[:2], dtype=np.int64)
-
-    def search(part: slice) -> None:
-        for arguments in zip(asked[part], clouds[part], index[part], strict=True):
-            find_nearest(*arguments)
-
-    run_sliced(search, len(points))
-    return torch.from_numpy(index)[..., None]
-
-
-def _search_tree(queries: Tensor, points: Tensor, k: int) -> Tensor:
-    index = np.empty((*queries.shape[:2], k), dtype=np.int64)
-
-    def search(clouds: slice) -> None:
-        for out, query, cloud in zip(index[clouds], queries[clouds], points[clouds], strict=True):
-            tree = KDTree(cloud.numpy(), leafsize=32, balanced_tree=False)
-            out[:] = tree.query(query.numpy(), k)[1].reshape(out.shape)
-
-    run_sliced(search, len(points))
-    return torch.from_numpy(index)
+    run_in_shares(search, len(clouds), index.size)
+    return torch.from_numpy(squared), torch.from_numpy(index)
 
 
 def _search_dense(queries: Tensor, points: Tensor, k: int) -> Tensor:
@@ -148,7 +91,4 @@ def _search(queries: Tensor, points: Tensor, k: int) -> Tensor:
         return kernels.search_nearest(queries, points, k)
     if not points.is_cpu:
         return _search_dense(queries, points, k)
-    if k == 1 and points.shape[1] <= MAX_BUCKETED_POINTS and queries.shape[1]:
-        return _search_buckets(queries, points)
-    search = _search_scan if points.shape[1] <= MAX_SCANNED_POINTS else _search_tree
-    return search(queries, points, k)
+    return _search_on_cpu(queries, points, k)[1]

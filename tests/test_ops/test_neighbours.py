@@ -1,21 +1,42 @@
 import pytest
 import torch
 
-from mv3dmae.ops import chamfer_distance, distances, knn, neighbours
+from mv3dmae.ops import ball_query, chamfer_distance, distances, knn, neighbours
 
 
 def squared_distances(a, b):
     return (a[:, :, None] - b[:, None]).square().sum(-1)
 
 
-@pytest.fixture(params=["buckets", "scan", "tree", "dense"])
+@pytest.fixture(params=["buckets", "tree", "dense"])
 def search(request, monkeypatch):
     """Run each search on small clouds: the CPU's, and torch's own in several chunks."""
     if request.param == "buckets":
         return
     monkeypatch.setattr(neighbours, "MAX_BUCKETED_POINTS", 0)
-    monkeypatch.setattr(neighbours, "_search_scan", getattr(neighbours, f"_search_{request.param}"))
-    monkeypatch.setattr(distances, "MAX_PAIRS", 500)
+    if request.param == "dense":
+        monkeypatch.setattr(neighbours, "runs_kernels", lambda _: False)
+        monkeypatch.setattr(neighbours, "_search", neighbours._search_dense)
+        monkeypatch.setattr(distances, "MAX_PAIRS", 500)
+
+
+@pytest.mark.parametrize("k", [1, 3, 16, 70])
+@pytest.mark.parametrize("count", [70, 1100, 40_000])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_tree_is_exact_among_ties_strays_and_repeats(k, count, threads, monkeypatch):
+    monkeypatch.setattr(neighbours, "MAX_BUCKETED_POINTS", 0)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+    points, queries = (torch.randint(-20, 21, (1, n, 3)).float() for n in (count, 120))
+    points[0, ::3] = queries[0, :9] = 0
+    points[0, 5], queries[0, 10] = 1000, -900
+    expected = squared_distances(queries, points).long() * count + torch.arange(count)
+    found, index = knn(queries, points, k)
+    assert (found.long() * count + index).equal(expected.topk(k, largest=False).values)
+    for radius in (0, 1, 4, 5000):
+        balls = ball_query(queries, points, radius, k)[0].tolist()
+        for ball, inside in zip(balls, expected[0] < radius**2 * count, strict=True):
+            first = inside.nonzero()[:k, 0].tolist() or [0]
+            assert ball == first + first[:1] * (k - len(first))
 
 
 @pytest.mark.parametrize("seed", range(6))
