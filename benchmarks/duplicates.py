@@ -16,8 +16,7 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 from mv3dmae.apis import ShapeIndex, find_duplicates
-from mv3dmae.apis.index import TABLE
-from mv3dmae.fileio.vector_store import Entry, VectorStore
+from mv3dmae.fileio.vector_store import TABLE, Entry, VectorStore
 
 from .surfaces import share
 

@@ -1,6 +1,5 @@
 """Telling which labelled files hold the same shape, or scans of the same object."""
 
-from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -57,15 +56,12 @@ def relate(shapes: LabelledShapes) -> Relations:
     trained = (pair for pair in twins if all(files[row].split != "test" for row in pair))
     telling = set().union(*(differences(*pair) for pair in trained))
 
-    # A name that recurs, such as `model.obj` in a folder for each shape, says nothing.
-    uses = Counter((file.path.name, file.label) for file in files)
     copies, groups = DisjointSet(range(len(files))), DisjointSet(range(len(files)))
     for i, j, exact in matches:
         a, b = files[i], files[j]
         if a.label != b.label:
             continue
-        named_once = uses[a.path.name, a.label] == uses[b.path.name, b.label] == 1
-        converted = a.path.stem == b.path.stem and (named_once or a.path.parent == b.path.parent)
+        converted = a.path.with_suffix("") == b.path.with_suffix("")
         if converted or not differences(i, j) & telling:
             groups.merge(i, j)
             if converted or exact:

@@ -10,12 +10,13 @@ from scipy.spatial import KDTree
 
 from mv3dmae.datasets.same_shapes import read_cloud, same_shape
 from mv3dmae.errors import InputError
+from mv3dmae.fileio.columns import column_names
+from mv3dmae.fileio.index_changes import unit_in
 from mv3dmae.fileio.text import METRES
 from mv3dmae.ops.registration import Cloud
 
 from .failures import collecting
 from .index import ShapeIndex
-from .index_changes import unit_in
 from .workers import in_parallel
 
 CANDIDATES = 4
@@ -57,18 +58,21 @@ class _File(NamedTuple):
 
 
 def find_duplicates(
-    index: ShapeIndex | str | Path, *, failures: list[InputError] | None = None
+    index: ShapeIndex | str | Path,
+    *,
+    columns: Sequence[str] | None = None,
+    failures: list[InputError] | None = None,
 ) -> list[Duplicates]:
     """Group an index's files whose surfaces coincide after some turn, mirror and scale.
 
-    It reads the files again, and does not rely on the index's model. `failures`, if given, collects
-    the errors of those that cannot be read.
+    It reads the files again, and ignores their features. `columns` names those of tables.
+    `failures`, if given, collects the errors of files that cannot be read.
     """
     index = index if isinstance(index, ShapeIndex) else ShapeIndex(index)
     stamps = dict(sorted(index.store.stamps().items()))
-    files = []
+    files, names = [], column_names(columns)
     for path, read in zip(
-        stamps, in_parallel(read_cloud, [(p,) for p in stamps], "Reading"), strict=True
+        stamps, in_parallel(read_cloud, [(p, names) for p in stamps], "Reading"), strict=True
     ):
         with collecting(failures):
             if isinstance(read, InputError):
@@ -82,7 +86,7 @@ def find_duplicates(
     # Each round compares groups by their first files, so that many copies cannot crowd out others.
     while pairs := sorted(set(_candidates(files, sorted(map(min, groups.subsets())))) - tried):
         tried.update(pairs)
-        jobs = [(*files[i][:2], *files[j][:2]) for i, j in pairs]
+        jobs = [(*files[i][:2], *files[j][:2], names) for i, j in pairs]
         for (i, j), mirrors in zip(pairs, in_parallel(same_shape, jobs, "Comparing"), strict=True):
             if mirrors is not None and not groups.connected(i, j):
                 mirrored[list(groups.subset(j))] ^= mirrored[i] ^ mirrored[j] ^ mirrors

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, Literal, Unpack
 
 import numpy as np
-import torch
 
 from mv3dmae.catalogue import DEFAULT_MODEL
 from mv3dmae.datasets.reading import ReadOptions
@@ -20,6 +19,7 @@ from mv3dmae.structures.geometry import UpAxis
 
 from .inferencer import Inferencer, Model, list_inputs
 from .point_encoders import all_coloured, point_encoder
+from .ranks import features_by_ranks
 
 
 def embed(
@@ -37,7 +37,8 @@ def embed(
     """Write the arrays `paths` and `features` to an NPZ file, which may replace only such a file.
 
     For `parts` and `rooms`, `features` has a float16 row for each point or vertex, file after file,
-    and `counts` gives each file's number of rows.
+    and `counts` gives each file's number of rows. In a process group, every rank calls this and
+    does a share, and rank 0 writes and returns the result.
 
     Returns:
         Each usable input's `path`, `up`, `left_out` and `feature`.
@@ -54,12 +55,7 @@ def embed(
         colours = task == "rooms" and all_coloured(sources, reading.get("columns"))
         bundle = point_encoder(task, model, pose=pose or "any", colours=colours)
     encoder = Inferencer(bundle, precision=precision)
-    dtype = torch.float32 if task == "classes" else torch.float16
-    samples = [
-        # A copy, without its points or the rest of its batch.
-        ShapeSample(metainfo=sample.metainfo, feature=sample.feature.to(dtype, copy=True))
-        for sample in encoder.stream(sources, up=up, failures=failures, **reading)
-    ]
+    samples = list(features_by_ranks(encoder, sources, failures, up=up, **reading))
     if samples:
         features = [sample.feature.numpy() for sample in samples]
         arrays: dict[str, Any] = {"paths": [str(sample.path) for sample in samples]}

@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 from mv3dmae.datasets import InputPipeline
 from mv3dmae.errors import InputError, check_suffix
 from mv3dmae.evaluation.layout import lay_out
+from mv3dmae.fileio.axes import Axes
+from mv3dmae.fileio.index_changes import unit_in
 from mv3dmae.fileio.outputs import check_replaceable, write_output
 from mv3dmae.models import Classifier, SurfaceRenderer
 from mv3dmae.models.precision import Precision
@@ -19,7 +22,6 @@ from mv3dmae.visualization.explorer import THUMBNAIL, explorer_page
 
 from .duplicates import find_duplicates
 from .index import ShapeIndex
-from .index_changes import unit_in
 from .inferencer import Inferencer, Model
 from .workers import in_parallel
 
@@ -33,6 +35,7 @@ def explore(
     *,
     model: Model | None = None,
     precision: Precision = "auto",
+    columns: Sequence[str] | None = None,
     failures: list[InputError] | None = None,
 ) -> int:
     """Write one HTML file with a map of an index's shapes, and return how many they are.
@@ -42,6 +45,7 @@ def explore(
         out: The file to write. It may replace only an earlier page.
         model: A classifier, whose answers the page shows.
         precision: The classifier's.
+        columns: Names for the columns of tables, as they were indexed with.
         failures: If given, collects the errors of files that cannot be read, which stay blank.
     """
     index = index if isinstance(index, ShapeIndex) else ShapeIndex(index)
@@ -54,7 +58,7 @@ def explore(
         raise InputError(f"{index.path}: has {len(names)} shapes, and a page holds {MAX_SHAPES}.")
     paths, numbers = list(map(Path, names)), {Path(name): i for i, name in enumerate(names)}
     root = Path(os.path.commonpath([path.parent for path in paths]))
-    duplicates = find_duplicates(index, failures=failures)
+    duplicates = find_duplicates(index, columns=columns, failures=failures)
     layout = lay_out(ranker)
     data: dict[str, Any] = {
         "title": root.name or "Shapes",
@@ -69,34 +73,38 @@ def explore(
         ],
     }
     if classifier:
-        answers = _predictions(classifier, index)
+        answers = _predictions(classifier, index, columns)
         data |= {"classes": classifier.classes, "predictions": list(map(answers.get, paths))}
-    thumbnails = list(in_parallel(_thumbnail, list(zip(paths, axes, strict=True)), "Drawing"))
+    jobs = [(path, up, columns) for path, up in zip(paths, axes, strict=True)]
+    thumbnails = list(in_parallel(_thumbnail, jobs, "Drawing"))
     out.parent.mkdir(parents=True, exist_ok=True)
     with write_output(out) as file:
         file.write(explorer_page(data, thumbnails))
     return len(paths)
 
 
-def _predictions(classifier: Inferencer, index: ShapeIndex) -> dict[Path, dict[str, Any]]:
-    """Classify as `predict` does, in the unit that each file was indexed in if one was given."""
-    by_unit = defaultdict(list)
-    for path, (stamp, _) in index.store.stamps().items():
-        by_unit[unit_in(stamp)].append(path)
+def _predictions(
+    classifier: Inferencer, index: ShapeIndex, columns: Sequence[str] | None
+) -> dict[Path, dict[str, Any]]:
+    """Classify as `predict` does, with any unit and up axis that `index` was given."""
+    alike = defaultdict(list)
+    for path, (stamp, axis) in index.store.stamps().items():
+        alike[unit_in(stamp), None if axis == Axes().of(path) else axis].append(path)
     answers, own = {}, classifier.bundle
-    for unit, paths in by_unit.items():
+    for (unit, up), paths in alike.items():
         classifier.bundle = own.with_unit(None if unit == "mm" else unit)
-        for sample in classifier.stream(paths, failures=[]):  # Reported once already.
+        # Failures have been reported once already.
+        for sample in classifier.stream(paths, up=up, columns=columns, failures=[]):
             report = classifier.report(sample)
             answers[sample.path] = {key: report[key] for key in ("label", "score", "unknown")}
     return answers
 
 
-def _thumbnail(path: Path, up: UpAxis) -> np.ndarray:
+def _thumbnail(path: Path, up: UpAxis, columns: Sequence[str] | None) -> np.ndarray:
     """Draw a file as it stands, as (S, S, 3) bytes."""
     pipeline = InputPipeline(spec=InputSpec(surface=True, mesh_points=1024))
     try:
-        surface = pipeline.prepare(path, up).inputs["surface"]
+        surface = pipeline.prepare(path, up, columns=columns).inputs["surface"]
     except InputError:
         return np.full((THUMBNAIL, THUMBNAIL, 3), 255, np.uint8)
     (picture,) = SurfaceRenderer(cameras=[(35, 25)], image_size=THUMBNAIL).draw(surface)

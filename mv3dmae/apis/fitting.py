@@ -2,9 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
-from itertools import compress
 from pathlib import Path
 from typing import Unpack
 
@@ -29,6 +27,7 @@ from .fitted_classifier import as_classifier, predict_rest
 from .fitted_files import check_target, save_fitted
 from .inferencer import Inferencer, Model
 from .labelled_shapes import LabelledShapes
+from .tuning_choice import Tuning, try_tuning
 
 logger = logging.getLogger(__name__)
 
@@ -95,12 +94,6 @@ def fit(
     return report
 
 
-# Trains an encoder on some files; and gives the features of files by such an encoder.
-Tuning = tuple[
-    Callable[[list[Labelled]], ModelBundle], Callable[[ModelBundle, list[Labelled]], LabelledShapes]
-]
-
-
 def fit_shapes(
     encoder: ModelBundle, shapes: LabelledShapes, source: Path, tuning: Tuning | None = None
 ) -> tuple[ModelBundle, FitReport]:
@@ -116,11 +109,6 @@ def fit_shapes(
     folds = assign_folds(labels[:count], relations.groups[relations.kept[:count]])
 
     method = "the test folders" if count < len(labels) else f"{FOLDS}-fold cross-validation"
-    if tuning and count == len(labels):  # The figure needs shapes that choose nothing.
-        order = np.argsort(folds == 0, kind="stable")
-        shapes = _reordered(shapes, order)
-        count, method = int((folds != 0).sum()), "a fifth of each class, not trained on"
-        labels, folds = labels[order], folds[order][:count]
     probe = fit_probe(
         shapes.features[:count], labels[:count], shapes.sections, relations.telling, folds
     )
@@ -128,11 +116,11 @@ def fit_shapes(
     true, predicted = _held_out(probe, labels, shapes)
     linear_accuracy, finetuned = None, None
     if tuning:
-        linear_accuracy = float(100 * np.mean(true == predicted)) if len(true) else None
-        better = _better_by_tuning(tuning, shapes, labels[:count], folds, probe, relations.telling)
-        if finetuned := better is not None:
-            encoder, shapes, probe = better
-            true, predicted = _held_out(probe, labels, shapes)
+        tuned = try_tuning(tuning, shapes, labels, folds, probe, relations.telling)
+        if finetuned := tuned is not None:
+            encoder, shapes, probe, scored, predicted, linear_accuracy = tuned
+            true = labels[scored]
+            method = method if count < len(labels) else "a fifth of each class, held out"
 
     confusion = np.zeros((len(classes), len(classes)), int)
     np.add.at(confusion, (true, predicted), 1)
@@ -154,13 +142,6 @@ def fit_shapes(
     return as_classifier(encoder, probe, classes, shapes), report
 
 
-def _reordered(shapes: LabelledShapes, order: np.ndarray) -> LabelledShapes:
-    files = [shapes.files[row] for row in order]
-    return replace(
-        shapes, files=files, features=shapes.features[order], sizes=shapes.sizes[order], clouds=[]
-    )
-
-
 def _held_out(
     probe: Probe, labels: np.ndarray, shapes: LabelledShapes
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -168,34 +149,6 @@ def _held_out(
     if (count := len(probe.scores)) < len(labels):
         return labels[count:], predict_rest(probe, shapes)
     return labels[probe.scored], probe.scores[probe.scored].argmax(1)
-
-
-def _better_by_tuning(
-    tuning: Tuning,
-    shapes: LabelledShapes,
-    labels: np.ndarray,
-    folds: np.ndarray,
-    frozen: Probe,
-    telling: list[str],
-) -> tuple[ModelBundle, LabelledShapes, Probe] | None:
-    """Fine-tune without one fold, and return the result if it does better there than `frozen`."""
-    if not (folds >= 0).any():
-        logger.warning("There are too few shapes to tell whether fine-tuning helps.")
-        return None
-    train, describe = tuning
-    validates = folds == folds[folds >= 0].min()
-    encoder = train(list(compress(shapes.files, ~validates)))
-    shapes = describe(encoder, shapes.files)
-    # The encoder has seen the other folds, so only this one can calibrate it.
-    features, one_fold = shapes.features[: len(labels)], np.where(validates, 0, -1)
-    tuned = fit_probe(features, labels, shapes.sections, telling, one_fold)
-
-    def merit(probe: Probe) -> tuple[float, float]:
-        scores, true = probe.scores[validates], labels[validates]
-        squared_error = np.square(scores - np.eye(scores.shape[1])[true]).sum()
-        return float(np.mean(scores.argmax(1) == true)), -float(squared_error)
-
-    return (encoder, shapes, tuned) if merit(tuned) > merit(frozen) else None
 
 
 def _suspects(

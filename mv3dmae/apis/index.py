@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,12 +12,13 @@ from typing import Any, Unpack
 import numpy as np
 import torch
 from filelock import FileLock
+from mmengine.dist import is_distributed, is_main_process
 
 from mv3dmae.catalogue import DEFAULT_MODEL
 from mv3dmae.datasets.cleaning.units import Unit, check_unit
 from mv3dmae.datasets.reading import ReadOptions
 from mv3dmae.datasets.transforms.canonical import Pose
-from mv3dmae.datasets.transforms.loading import Source, Sources
+from mv3dmae.datasets.transforms.loading import Sources
 from mv3dmae.engine import ModelBundle
 from mv3dmae.engine.bundle import stored_axes
 from mv3dmae.engine.checkpoint import Checkpoint, read_checkpoint
@@ -25,23 +26,30 @@ from mv3dmae.errors import InputError
 from mv3dmae.evaluation.ranker import Ranker, Ranking, cosines_with
 from mv3dmae.fileio.cache import stamp_of
 from mv3dmae.fileio.folders import require_shapes
-from mv3dmae.fileio.vector_store import Entry, VectorStore
+from mv3dmae.fileio.index_changes import (
+    UNIT_MARK,
+    Changes,
+    departed,
+    is_current,
+    stamp_of_options,
+    unit_in,
+)
+from mv3dmae.fileio.vector_store import TABLE, Entry, VectorStore
 from mv3dmae.models import Appearance, Embedder
 from mv3dmae.models.precision import Precision, uses_bfloat16
 from mv3dmae.models.siglip import TextTower
-from mv3dmae.structures import ShapeSample
 from mv3dmae.structures.geometry import UpAxis
 from mv3dmae.structures.sections import Section, or_whole
 
 from .failures import collecting
-from .index_changes import UNIT_MARK, Changes, departed, is_current, stamp_of_options, unit_in
 from .inferencer import Inferencer, Model
 from .queries import Found, Match, is_photo, list_queries
+from .ranks import features_by_ranks
 from .words import appearance_in, for_words, stored_appearance
 
 logger = logging.getLogger(__name__)
 
-TABLE, MODEL, LOCK = "shapes.sqlite", "encoder.pth", ".lock"
+MODEL, LOCK = "encoder.pth", ".lock"
 SHAPES_PER_COMMIT = 8
 MAKE_ANEW = "Make a new index with the default model."
 
@@ -136,16 +144,10 @@ class ShapeIndex:
         self.axes = stored_axes(self._checkpoint).most_common(axes)
         self.up_axis, self.gltf_up = self.axes.up, self.axes.gltf_up
 
-    def _embed(
-        self,
-        shapes: Collection[Source],
-        up: UpAxis | None,
-        failures: list[InputError] | None,
-        reading: ReadOptions,
-    ) -> Iterator[ShapeSample]:
-        if shapes:  # Otherwise the encoder need not be built.
-            self.encoder.bundle = self.encoder.bundle.with_axes(self.axes).with_unit(self.units)
-            yield from self.encoder.stream(shapes, up=up, failures=failures, **reading)
+    def _reader(self) -> Inferencer:
+        """Return the encoder, set to read files as `_follow` last found."""
+        self.encoder.bundle = self.encoder.bundle.with_axes(self.axes).with_unit(self.units)
+        return self.encoder
 
     def update(
         self,
@@ -161,13 +163,14 @@ class ShapeIndex:
         Missing files of other folders, or behind a link that leads nowhere, stay, since their disk
         may be unplugged; but not those that have moved here, nor any with `prune`. `failures`, if
         given, collects the errors of unusable files. A file is embedded again if `up`, `units`,
-        `columns` or `clean` is given and differs from how it was read.
+        `columns` or `clean` is given and differs from how it was read. In a process group, every
+        rank calls this and does a share, and rank 0 writes and reports.
         """
         folder = Path(folder).expanduser().resolve()
         known = self.store.stamps()  # First, so that what another run adds cannot look departed.
-        options = stamp_of_options(reading)
+        ending = stamp_of_options(reading)
         units = reading.get("units") if self._has_sizes else None
-        stamps = {path: stamp_of(path) + options for path in require_shapes(folder)}
+        stamps = {path: stamp_of(path) + ending for path in require_shapes(folder)}
         same = {
             path
             for path, (stamp, axis) in known.items()
@@ -179,7 +182,10 @@ class ShapeIndex:
         due, batch, embedded = [path for path in stamps if path not in same], [], set()
         self._follow({p: read for p, read in known.items() if p.is_relative_to(folder)} or known)
         mark = UNIT_MARK + (units or self.units) if self._has_sizes else ""
-        for sample in self._embed(due, up, failures, reading):
+        # With nothing due, a lone process need not build the encoder.
+        wanted = due or is_distributed()
+        options = {"up": up, **reading}
+        for sample in features_by_ranks(self._reader(), due, failures, **options) if wanted else ():
             batch.append(
                 Entry(sample.path, stamps[sample.path] + mark, sample.up, sample.feature.numpy())
             )
@@ -187,6 +193,8 @@ class ShapeIndex:
             if len(batch) == SHAPES_PER_COMMIT:
                 self.store.put(batch)
                 batch = []
+        if not is_main_process():
+            return Changes(0, 0, 0)
         self.store.put(batch)
         closed = {path for path in due if os.path.isdir(path)}  # noqa: PTH112 (it never raises)
         unseen = [p for p in known.keys() - same - embedded if closed.isdisjoint(p.parents)]
@@ -228,7 +236,8 @@ class ShapeIndex:
         places = list(shapes)
         _ = self.collection  # An empty index fails before any work.
         self._follow(self.store.stamps())
-        for sample in self._embed(shapes.values(), up, failures, reading):
+        options: dict[str, Any] = {"up": up, "failures": failures, **reading}
+        for sample in self._reader().stream(shapes.values(), **options) if shapes else ():
             place = places[sample.sample_idx]
             matches = self.nearest(sample.feature.numpy(), k, by_size=by_size)
             found[place] = Found(asked[place], sample.up, matches, sample.left_out)

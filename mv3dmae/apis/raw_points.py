@@ -31,6 +31,7 @@ class RawPoints(nn.Module):
         self.register_buffer("to_y_up", torch.tensor(TO_Y_UP[up]))
 
     def forward(self, raw: Tensor) -> Tensor:
+        raw = _measured(raw)
         points = (raw - raw[:1]) @ self.to_y_up
         points = points - points.mean(0)
         points = points / points.norm(dim=1).max().clamp_min(1e-30)
@@ -42,6 +43,14 @@ class RawPoints(nn.Module):
         if self.square_up and self.pose != "fixed":
             points = points @ _square_frame(points, self.pose == "upright")
         return _fill_in(points, chosen) if self.fills else points
+
+
+def _measured(raw: Tensor) -> Tensor:
+    """Replace missing returns, which are zero or not finite, with repeats of the other rows."""
+    sizes, count = raw.abs().sum(1), raw.shape[0]
+    usable, rows = (sizes > 0) & (sizes < torch.inf), torch.arange(count)
+    usable_first = torch.where(usable, rows, rows + count).argsort()
+    return raw[usable_first[rows * usable.long().sum() // count]]
 
 
 def _upright_frame(points: Tensor) -> Tensor:

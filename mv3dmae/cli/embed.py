@@ -11,6 +11,7 @@ from .own_files import (
     listing_failures,
     note,
     noting_axes,
+    on_all_ranks,
     read_options,
 )
 
@@ -25,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from mv3dmae.apis import embed
 
-    with listing_failures(scenes=args.task == "rooms") as failures:
+    with listing_failures(scenes=args.task == "rooms") as failures, on_all_ranks():
         options = {"task": args.task, "pose": args.pose, "up": args.up, "precision": args.precision}
         options |= read_options(args)
         model = args.model or DEFAULT_MODEL

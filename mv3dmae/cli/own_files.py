@@ -33,13 +33,17 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         help="the files' unit of length; default: the file's own, else the model's: "
         "at first mm for objects and m for scenes",
     )
+    add_columns_argument(parser)
+    add_clean_argument(parser)
+
+
+def add_columns_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--columns",
         nargs="+",
         metavar="NAME",
         help="the columns of text, BIN and NPY files, as in x y z _ r g b; _ skips one",
     )
-    add_clean_argument(parser)
 
 
 def add_clean_argument(parser: argparse.ArgumentParser) -> None:
@@ -103,6 +107,27 @@ def listing_failures(*, scenes: bool = False) -> Iterator[list[InputError]]:
         raise failures[0]
     if failures:
         raise InputError("\n".join([f"{len(failures)} failures:", *map(str, failures)]))
+
+
+@contextmanager
+def on_all_ranks() -> Iterator[bool]:
+    """Join the other ranks if torchrun started this process, and yield whether it is the first."""
+    import torch.distributed as dist
+
+    from mv3dmae.engine.environment import init_distributed
+
+    if not is_one_of_several():
+        yield True
+        return
+    init_distributed("pytorch")
+    try:
+        yield dist.get_rank() == 0
+    finally:
+        dist.destroy_process_group()
+
+
+def is_one_of_several() -> bool:
+    return "TORCHELASTIC_RUN_ID" in os.environ and os.environ["WORLD_SIZE"] != "1"
 
 
 def logs_to_stderr() -> redirect_stdout[Any]:

@@ -63,18 +63,24 @@ def list_from_table(root: Path, table: Path) -> list[Labelled]:
         raise InputError(f"{root}: no such folder.")
     spellings: dict[str, str] = {}
     files = []
-    for written, label in read_label_table(table):
+    written, labels = zip(*read_label_table(table), strict=True)
+    paths = _locate([Path(text.replace("\\", "/")) for text in written], root, table)
+    for path, label in zip(paths, labels, strict=True):
         label = spellings.setdefault(label.casefold(), label)
-        path = _find_below(root, table, Path(written.replace("\\", "/")))
         files.append(Labelled(path, label, "train", f"{label}/{path.name}"))
     return list(dict.fromkeys(files))
 
 
-def _find_below(root: Path, table: Path, path: Path) -> Path:
-    """A path is whole, or starts at the folder or at the table. The folder may have moved since."""
-    places = [root / path, table.parent / path]
-    places += [root.joinpath(*path.parts[start:]) for start in range(1, len(path.parts))]
-    return next(filter(Path.is_file, places), root / path)
+def _locate(paths: list[Path], root: Path, table: Path) -> list[Path]:
+    """Paths are whole, or start at the folder or at the table. The folder may have moved since.
+
+    One reading serves all rows, so that a lost file's label cannot pass to a namesake elsewhere.
+    """
+    readings = [[start / path for path in paths] for start in (root, table.parent)]
+    for skipped in range(1, min(len(path.parts) for path in paths)):
+        if len({path.parts[:skipped] for path in paths}) == 1:
+            readings.append([root.joinpath(*path.parts[skipped:]) for path in paths])
+    return max(readings, key=lambda reading: sum(map(Path.is_file, reading)))
 
 
 def list_segmented(

@@ -16,6 +16,7 @@ from mv3dmae.errors import InputError
 from .atomic import atomic_write
 
 FORMAT_VERSION = 2
+TABLE = "shapes.sqlite"
 SCHEMA = """
 CREATE TABLE about (content TEXT NOT NULL);
 CREATE TABLE shapes (

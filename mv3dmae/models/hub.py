@@ -58,8 +58,6 @@ def read_settings(source: str, name: str) -> dict[str, Any] | None:
 
 @cache
 def _fetch_if_there(repository: str, name: str) -> Path | None:
-    if isinstance(cached := try_to_load_from_cache(repository, name), str):
-        return Path(cached)
     try:
         return _fetch(repository, name)
     except InputError as error:
@@ -69,6 +67,9 @@ def _fetch_if_there(repository: str, name: str) -> Path | None:
 
 
 def _fetch(repository: str, name: str) -> Path:
+    """A file that has been downloaded is used as it is: that is quicker, and repeatable."""
+    if isinstance(cached := try_to_load_from_cache(repository, name), str):
+        return Path(cached)
     try:
         return Path(hf_hub_download(repository, name))
     except GatedRepoError as error:

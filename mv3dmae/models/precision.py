@@ -7,21 +7,30 @@ import torch
 from mv3dmae.errors import InputError, check_choice
 
 Precision = Literal["auto", "bf16", "fp32", "int8"]
-HAS_ONEDNN = (
-    torch.backends.mkldnn.is_available() and "AVX" in torch.backends.cpu.get_cpu_capability()
+# Private to torch, so a later release may lack them. Its public layers then serve.
+ONEDNN_OPERATORS = {
+    "mkldnn": ("_linear_pointwise", "_reorder_linear_weight"),
+    "onednn": ("qlinear_prepack", "qlinear_pointwise"),
+}
+HAS_ONEDNN = "AVX" in torch.backends.cpu.get_cpu_capability() and all(
+    hasattr(getattr(torch.ops, space), name)
+    for space, names in ONEDNN_OPERATORS.items()
+    for name in names
 )
 
 
 def cpu_has_bfloat16() -> bool:
     # Emulated bfloat16, which torch offers on any AVX-512 CPU, is slower than float32.
-    return torch.cpu._is_avx512_bf16_supported()
+    return getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
 
 
 def resolve_precision(precision: Precision, device: torch.device) -> Precision:
     """Replace `auto` with `bf16` where the device has it in hardware, else with `fp32`."""
     check_choice("precision", precision, ("auto", "bf16", "fp32", "int8"))
     if precision == "int8" and not (device.type == "cpu" and HAS_ONEDNN):
-        raise InputError("int8 is for x86 CPUs with AVX2; use precision auto here.")
+        raise InputError(
+            "int8 is for x86 CPUs with AVX2, and torch's oneDNN operators; use precision auto here."
+        )
     if precision != "auto":
         return precision
     if device.type == "cuda":

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import shapely
 import trimesh
 from scipy.spatial.transform import Rotation
 from tiny import command
@@ -86,3 +87,27 @@ def test_sparse_clouds_are_duplicates_only_if_they_share_their_points():
     clouds["turned.ply"] = Rotation.random(rng=0).apply(RNG(0).permutation(clouds["2.ply"])) * 7
     index = indexed({name: trimesh.PointCloud(points) for name, points in clouds.items()})
     assert names(find_duplicates(index)) == [["2", "turned"]]
+
+
+def test_a_small_hole_or_a_slimmer_rod_is_another_part():
+    def drilled(holes):
+        outline = shapely.box(0, 0, 160, 60)
+        for x, y in [(9, 9), (9, 51), (151, 9), (151, 51)][:holes]:
+            outline -= shapely.Point(x, y).buffer(3)
+        return trimesh.creation.extrude_polygon(outline, 3)
+
+    shapes = {f"{holes} holes.stl": drilled(holes) for holes in (3, 4)}
+    shapes |= {f"{length}.stl": trimesh.creation.cylinder(3, length) for length in (150, 160, 170)}
+    shapes |= {"fine.obj": trimesh.creation.cylinder(3, 150, 64), "4.obj": drilled(4).subdivide()}
+    assert names(find_duplicates(indexed(shapes))) == [["150", "fine"], ["4 holes", "4"]]
+
+
+def test_tables_are_read_with_their_columns(encoder, capfd):
+    Path("scans").mkdir()
+    for name in "ab":
+        np.savetxt(f"scans/{name}.txt", np.c_[np.arange(900), generate_shape("chair", 900, 0)])
+    columns = ["--columns", "_", "x", "y", "z"]
+    command("index", "scans", "--out", "index", "--model", encoder, *columns)
+    command("duplicates", "index", *columns)
+    command("explore", "index", "--out", "page.html", "--model", encoder, *columns)
+    assert "1 groups, of 2 files" in capfd.readouterr().err

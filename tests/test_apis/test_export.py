@@ -72,6 +72,7 @@ def test_onnx_runtime_alone_takes_raw_points_to_an_answer(encoder, shapes):
     for kind, count in zip(classes, (500, 1024, 30_000), strict=True):
         cloud = generate_shape(kind, count, 2)[:, [2, 0, 1]]
         raw = Rotation.from_euler("z", 1.0).apply(cloud) * 25.4 + 300
+        raw[0], raw[7, 1], raw[20:30] = np.nan, np.inf, 0
         logits, novelty = session.run(None, {"points": raw.astype(np.float32)})
         (expected,) = Inferencer("m.pth")(raw, up="z")
         assert classes[logits.argmax()] == expected.pred_class == kind

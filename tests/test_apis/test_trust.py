@@ -117,11 +117,24 @@ def test_a_finetuning_that_does_harm_is_thrown_away(encoder, shapes, monkeypatch
 
     monkeypatch.setattr(fitting, "finetune", ruin)
     report = fit(shapes, "m.pth", model=encoder, up="z", finetune_epochs=1)
-    assert report.finetuned is False and report.accuracy == report.linear_accuracy
+    assert report.finetuned is False and report.trained_on == 18
     key = "backbone.norm.weight"
     assert tiny.weights("m.pth")[key].equal(tiny.weights(encoder)[key])
-    # One part trains, one chooses, and one gives the figure.
-    assert len(seen) < report.trained_on == 18 - report.confusion.sum()
+    assert len(seen) == 9  # One fold chooses, and another would give the figure.
+    fit(shapes, "plain.pth", model=encoder, up="z")
+    torch.testing.assert_close(tiny.weights("m.pth"), tiny.weights("plain.pth"))
+
+    for path in shapes.glob("*/[2-5].npy"):
+        path.unlink()
+    assert fit(shapes, "m.pth", model=encoder, finetune_epochs=1).finetuned is False
+
+
+def test_a_lost_files_label_passes_to_no_namesake(encoder, shapes):
+    rows = [f"{path.absolute()},{path.parent.name}" for path in shapes.glob("*/*")]
+    Path("t.csv").write_text("\n".join(["path,label", *rows]))
+    Path("shapes/chair/0.npy").rename("shapes/0.npy")
+    report = fit(shapes, "m.pth", labels="t.csv", model=encoder, failures=(failures := []))
+    assert report.trained_on == 17 and "chair/0.npy" in str(failures[0])
 
 
 def test_train_reports_test_files_that_copy_training_files(capfd):

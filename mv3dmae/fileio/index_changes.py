@@ -2,18 +2,17 @@
 
 import logging
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mv3dmae.datasets.reading import ReadOptions
-from mv3dmae.fileio.cache import digest
-from mv3dmae.fileio.columns import column_names
-from mv3dmae.fileio.folders import is_broken_link
-from mv3dmae.fileio.vector_store import VectorStore
+from .cache import digest, stamp_of
+from .columns import column_names
+from .folders import is_broken_link
+from .vector_store import VectorStore
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +30,7 @@ class Changes(NamedTuple):
     removed: int
 
 
-def stamp_of_options(reading: ReadOptions) -> str:
+def stamp_of_options(reading: Mapping[str, Any]) -> str:
     """Return what follows a file's stamp if it is read in any but the usual way."""
     columns, clean = column_names(reading.get("columns")), reading.get("clean", True)
     return f"+{digest(columns, clean)}" if columns or not clean else ""
@@ -41,6 +40,13 @@ def is_current(stored: str, wanted: str | None) -> bool:
     """Compare two stamps; a `wanted` one without options accepts any that are stored."""
     stored = stored.partition(UNIT_MARK)[0]
     return wanted in (stored, stored.partition("+")[0])
+
+
+def axes_if_current(store: VectorStore, folder: Path, files: Collection[Path]) -> set[str]:
+    """Return the up axes of a folder's `files` if an update would change nothing, else none."""
+    known = {path: read for path, read in store.stamps().items() if path.is_relative_to(folder)}
+    same = known.keys() == set(files) and all(is_current(known[p][0], stamp_of(p)) for p in files)
+    return {axis for _, axis in known.values()} if same else set()
 
 
 def unit_in(stamp: str) -> Any:
