@@ -65,7 +65,7 @@ def check_axes(args: argparse.Namespace) -> None:
         mesh.vertices = mesh.vertices @ TO_Y_UP["z"]
         (folder / path.parent.name).mkdir(parents=True, exist_ok=True)
         mesh.export(folder / path.parent.name / f"{path.stem}.obj")
-    for up in ("y", None):
+    for up in (None, "y"):
         samples = model(folder, up=up)
         print(f"up={up}: {share(s.pred_class == s.path.parent.name for s in samples)}")
 

@@ -37,8 +37,11 @@ from .failures import collecting
 
 # A named model, a frozen config, a checkpoint, a work directory, or one that is open already.
 Model = str | Path | ModelBundle
-# A shape stranger than this is also tried on its other axes, which must then do better by a little.
-DOUBTFUL, OTHER_AXIS_HANDICAP = 0.7, 0.03
+# A shape stranger than this is also tried on its other axes.
+DOUBTFUL = 0.7
+# By how much each must then do better. Few files are x up, and Blender writes OBJ files y up.
+HANDICAPS = {"x": 0.15, "y": 0.03, "z": 0.03}
+OBJ_HANDICAPS = HANDICAPS | {"y": 0.0}
 # A larger mesh is not kept waiting for others.
 MAX_BATCHED_VERTICES = 200_000
 
@@ -261,13 +264,14 @@ class Inferencer:
         best = sample, one.prepared
         if one.prepare is None or sample.novelty <= DOUBTFUL:
             return best
-        to_beat = min(sample.novelty - OTHER_AXIS_HANDICAP, 1)
+        handicaps = OBJ_HANDICAPS if one.name.lower().endswith(".obj") else HANDICAPS
+        to_beat = sample.novelty
         for axis in filter(lambda axis: axis != one.prepared.up, get_args(UpAxis)):
             with suppress(InputError):  # Cleaning may leave nothing of it on that axis.
                 prepared = one.prepare(axis)
                 (other,) = self._run([prepared], [one.blank])
-                if other.novelty < to_beat:
-                    best, to_beat = (other, prepared), other.novelty
+                if other.novelty < min(to_beat - handicaps[axis], 1):
+                    best, to_beat = (other, prepared), other.novelty + handicaps[axis]
         return best
 
 

@@ -45,7 +45,7 @@ def test_two_ranks_embed_and_index_as_one_process_does(encoder, shapes):
 
 
 def test_an_index_with_nothing_new_needs_no_torch(encoder, shapes, capfd):
-    command("index", shapes, "--out", "index", "--model", encoder)
+    command("index", shapes, "--out", "index", "--model", encoder, "--up", "z")
     code = "import sys; from mv3dmae.cli import main; main(); sys.exit('torch' in sys.modules)"
     again = ["index", "shapes", "--out", "index", "--up", "z"]
     assert b"0 embedded, 18 unchanged" in subprocess.check_output(
