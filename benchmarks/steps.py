@@ -122,17 +122,17 @@ def classifier(precision: Precision) -> Comparison:
 
 
 def frozen_model(name: str) -> Comparison:
-    """From a cloud to its feature, posing included, beside the paper's encoder in plain timm."""
+    """From a cloud to its feature, posing included, beside the paper's encoder in our layers."""
     points = generated_clouds(32 if ON_GPU else 4, 1024)
     model, clouds = build(name).eval(), points.cpu().numpy()
     (pose,) = map(TRANSFORMS.build, load_config(name).test_dataloader.dataset.pipeline)
-    paper = PlainClassifier(build(CLASSIFIER)).to(points.device).eval()
+    paper = build(CLASSIFIER).eval()
 
     def ours() -> Tensor:
         posed = [torch.from_numpy(pose({"points": cloud})["points"]) for cloud in clouds]
         return model(torch.stack(posed).to(points.device))
 
-    theirs = partial(paper.embed, points, bfloat16=native_dtype() == torch.bfloat16)
+    theirs = partial(paper.embed, {"points": points})
     baselines: dict[str, Job] = {PAPER_ENCODER: torch.no_grad()(theirs)}
     return Comparison(
         torch.no_grad()(ours), baselines, None, native_dtype(), len(points), held_megabytes(model)
