@@ -19,8 +19,8 @@ from mv3dmae.ops.lanes import runs_lanes
 from .precision import HAS_ONEDNN, cpu_has_bfloat16
 
 MIN_CONVOLVED_PRODUCTS = 2**24
-# With only AVX2, MKL's products are as fast, and its gradients faster.
-CONVOLVES = HAS_ONEDNN and torch.backends.cpu.get_cpu_capability() == "AVX512"
+# With only AVX2, MKL's float32 products are the faster, by a quarter.
+ONEDNN_FLOAT32 = HAS_ONEDNN and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 class _Prepared(NamedTuple):
@@ -53,7 +53,7 @@ class Linear(nn.Linear):
         large = runs_lanes(x) and x.numel() * self.out_features > MIN_CONVOLVED_PRODUCTS
         if (
             large
-            and CONVOLVES
+            and ONEDNN_FLOAT32
             and x.dtype == torch.float32
             and not torch.is_autocast_enabled("cpu")
         ):
@@ -79,6 +79,8 @@ class Linear(nn.Linear):
         weight, bias = self.weight, self.bias
         if dtype == torch.bfloat16:
             weight, bias = self._prepared("bf16", _pack_bfloat16)
+        elif not ONEDNN_FLOAT32:
+            return None
         after: tuple[object, ...] = ("gelu", [], "none") if gelu else ("none", [], "")
         return torch.ops.mkldnn._linear_pointwise(x.to(dtype), weight, bias, *after)
 
