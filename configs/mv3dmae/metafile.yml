@@ -6,6 +6,14 @@ Collections:
     - Vision Transformer
   Paper:
     Title: 'MV3D-MAE: 2D Pre-trained MAEs Are Effective 3D Representation Learners'
+    Authors: Anonymous
+    URL: https://openreview.net/forum?id=hcVd3zpVvg
+    BibTeX: |
+      @misc{mv3dmae,
+        title  = {{MV3D-MAE}: {2D} Pre-trained {MAEs} are Effective {3D} Representation Learners},
+        author = {Anonymous},
+        url    = {https://openreview.net/forum?id=hcVd3zpVvg}
+      }
   README: configs/mv3dmae/README.md
 Models:
 - Name: mv-swin_base-noattn_4xb4-coslr-300e_shapenet55

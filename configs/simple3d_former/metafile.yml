@@ -6,6 +6,15 @@ Collections:
     - Vision Transformer
   Paper:
     Title: Can We Solve 3D Vision Tasks Starting from A 2D Vision Transformer?
+    Authors: Yi Wang, Zhiwen Fan, Tianlong Chen, Hehe Fan, Zhangyang Wang
+    URL: https://arxiv.org/abs/2209.07026
+    BibTeX: |
+      @article{wang2022simple3d,
+        title   = {Can We Solve {3D} Vision Tasks Starting from A {2D} Vision Transformer?},
+        author  = {Wang, Yi and Fan, Zhiwen and Chen, Tianlong and Fan, Hehe and Wang, Zhangyang},
+        journal = {arXiv preprint arXiv:2209.07026},
+        year    = {2022}
+      }
   README: configs/simple3d_former/README.md
 Models:
 - Name: simple3d_deit-base-group-scratch_1xb64-steplr-100e_modelnet40
@@ -229,11 +238,6 @@ Models:
 - Name: simple3d_deit-tiny-group_1xb32-coslr-28e_modelnet10
   In Collection: Simple3D-Former
   Config: configs/simple3d_former/cpu/simple3d_deit-tiny-group_1xb32-coslr-28e_modelnet10.py
-  Results:
-  - Task: 3D Classification
-    Dataset: ModelNet10 voxels
-    Metrics:
-      Accuracy: 89.4
 - Name: simple3d_deit-tiny-point_1xb32-coslr-30e_modelnet40
   In Collection: Simple3D-Former
   Config: configs/simple3d_former/cpu/simple3d_deit-tiny-point_1xb32-coslr-30e_modelnet40.py

@@ -67,6 +67,9 @@ def find_duplicates(
 
     It reads the files again, and ignores their features. `columns` names those of tables.
     `failures`, if given, collects the errors of files that cannot be read.
+
+    Example:
+        >>> print([group.paths for group in find_duplicates("shapes.index")])
     """
     index = index if isinstance(index, ShapeIndex) else ShapeIndex(index)
     stamps = dict(sorted(index.store.stamps().items()))

@@ -42,6 +42,10 @@ def embed(
 
     Returns:
         Each usable input's `path`, `up`, `left_out` and `feature`.
+
+    Example:
+        >>> embed("shapes/chair", "chairs.npz")
+        >>> print(np.load("chairs.npz")["features"].shape)
     """
     out = check_suffix(out, ".npz")
     if out.exists() and not _holds_features(out):

@@ -47,6 +47,9 @@ def explore(
         precision: The classifier's.
         columns: Names for the columns of tables, as they were indexed with.
         failures: If given, collects the errors of files that cannot be read, which stay blank.
+
+    Example:
+        >>> explore("shapes.index", "shapes.html")
     """
     index = index if isinstance(index, ShapeIndex) else ShapeIndex(index)
     check_replaceable(out := check_suffix(out, ".html"))

@@ -58,6 +58,10 @@ def fit(
         precision: `auto`, `bf16`, `fp32` or `int8`.
         failures: If given, collects the errors of unusable files, which are passed over.
         **reading: `units`, `columns` and `clean`, as in `ReadOptions`.
+
+    Example:
+        >>> report = fit("shapes", "model.pth", up="z")
+        >>> print(report.accuracy, report.suspects)
     """
     folder, out = Path(folder).expanduser(), Path(out).expanduser()
     if finetune_epochs and precision == "int8":

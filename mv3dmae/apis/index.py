@@ -64,6 +64,11 @@ class ShapeIndex:
     Attributes:
         model_name, pose: What it was made with.
         up_axis, gltf_up, units: How the last update or search read files by default.
+
+    Example:
+        >>> index = ShapeIndex.create("shapes.index")
+        >>> index.update("shapes")
+        >>> print(index.search("shapes/chair/0.npy", k=3)[0].matches)
     """
 
     def __init__(self, path: str | Path, *, precision: Precision = "auto") -> None:

@@ -90,6 +90,10 @@ class Inferencer:
         model: Its task, in evaluation mode.
         classes: Names by class index.
         point_classes: Names by point label, where the model has them.
+
+    Example:
+        >>> (result,) = Inferencer("model.pth")("shapes/chair/0.npy")
+        >>> print(result.pred_class, result.novelty)
     """
 
     def __init__(

@@ -113,6 +113,9 @@ def fit_points(
         model: As for `point_encoder`.
         pose: What is known of the objects' poses.
         out, up, precision, failures, **reading: As for `fit`.
+
+    Example:
+        >>> print(fit_points("pliers", "parts.pth", "parts").iou)
     """
     folder, out = Path(folder).expanduser(), Path(out).expanduser()
     check_reading(reading)

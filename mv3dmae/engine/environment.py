@@ -7,6 +7,7 @@ import subprocess
 from datetime import timedelta
 from importlib import metadata
 
+import mmengine
 import torch
 import torch.distributed as dist
 
@@ -74,6 +75,6 @@ def reuse_freed_memory() -> None:
 
 def versions() -> dict[str, str]:
     """Return the versions that a figure depends on."""
-    packages = ("torch", "timm", "mmengine", "numpy", "scikit-learn")
-    found = {name: metadata.version(name) for name in packages}
+    found = {name: metadata.version(name) for name in ("torch", "timm", "numpy", "scikit-learn")}
+    found["mmengine"] = mmengine.__version__  # It comes under two names.
     return {"mv3dmae": __version__, "python": platform.python_version(), **found}
