@@ -150,14 +150,6 @@ Models:
 - Name: mv3dmae_dinov2-small-p14_svm_modelnet40
   In Collection: MV3D-MAE
   Config: configs/mv3dmae/mv3dmae_dinov2-small-p14_svm_modelnet40.py
-  Results:
-  - Task: Few-Shot 3D Classification
-    Dataset: ModelNet40, 1,024 points
-    Metrics:
-      5-way 10-shot: 93.1
-      5-way 20-shot: 95.0
-      10-way 10-shot: 88.8
-      10-way 20-shot: 92.0
 - Name: mv3dmae_vit-base-p16_1xb32-fewshot-150e_modelnet40
   In Collection: MV3D-MAE
   Config: configs/mv3dmae/mv3dmae_vit-base-p16_1xb32-fewshot-150e_modelnet40.py

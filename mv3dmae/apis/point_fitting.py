@@ -112,7 +112,7 @@ def fit_points(
         task: `parts` for objects, or `rooms` for scans.
         model: As for `point_encoder`.
         pose: What is known of the objects' poses.
-        out, up, precision, failures, **reading: As for `fit`.
+        out, up, precision, failures, reading: As for `fit`.
 
     Example:
         >>> print(fit_points("pliers", "parts.pth", "parts").iou)

@@ -71,7 +71,7 @@ class Renderer(Part):
     Attributes:
         num_views, image_size: V, and the side of a view.
         coloured: Views have three channels, and every point counts, so clouds cannot be padded.
-        input_spec: What it takes. With `surface`, `forward` also gets the shapes' `Surface`s.
+        input_spec: What it takes. With `surface`, `forward` also gets each shape's `Surface`.
         observes: It has `observe`, in place of `locate`.
         rings: Lengths of the runs of views that differ only by turns about the up axis.
         group_sizes: Lengths of the runs of views in one style.

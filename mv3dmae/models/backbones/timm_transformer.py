@@ -48,7 +48,7 @@ class TimmTransformer(VisionTransformer):
         timm_name, timm_args: The architecture, and changes to it.
         grid_size: Patches along the side of a view; None for tokens that come from no image, which
             get no rotary or relative positions.
-        depth, drop_path_rate, frozen_stages, tap, **trunk: As for `VisionTransformer`.
+        depth, drop_path_rate, frozen_stages, tap, trunk: As for `VisionTransformer`.
         norm_eps: By default the architecture's own.
     """
 

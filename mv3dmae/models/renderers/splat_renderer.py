@@ -136,7 +136,7 @@ class SplatRenderer(Renderer):
     The splats follow the cloud's spacing, so every point counts: give each cloud once, unpadded.
 
     Args:
-        groups: Configs of `ViewGroup`s, whose views follow one another.
+        groups: `ViewGroup` configs, whose views follow one another.
         image_size: The pictures' side.
         sample_views: In training, draw one random view of each group, which makes a step that
             much cheaper. It needs a read-out that averages views: mode `groups` or `mean`.

@@ -31,7 +31,7 @@ class Embedder(EncoderTask):
     """An encoder whose neck gives one vector for each shape.
 
     Args:
-        descriptors: Configs by name of `Descriptor`s, whose sections follow the neck's feature.
+        descriptors: A `Descriptor` config for each name. Their sections follow the neck's feature.
         **encoder: As for `EncoderTask`.
 
     Attributes:
