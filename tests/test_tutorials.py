@@ -27,7 +27,8 @@ def installed(tmp_path_factory):
     path = os.pathsep.join([str(site / "bin"), str(Path(sys.executable).parent), os.defpath])
     environment = os.environ | {"PYTHONPATH": str(site), "PATH": path}
     where = [sys.executable, "-c", "import mv3dmae; print(mv3dmae.__file__)"]
-    assert subprocess.check_output(where, env=environment, text=True).startswith(str(site))
+    found = subprocess.check_output(where, env=environment, cwd=site.parent, text=True)
+    assert found.startswith(str(site))
     return environment
 
 
