@@ -23,6 +23,8 @@ def installed(tmp_path_factory):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns(".mim", "__pyc*"))
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation"]
     subprocess.run([*pip, "--target", site, source], check=True)
+    # Here transformers holds this back, and a plain install does not.
+    subprocess.run([*pip, "--target", site, "tokenizers"], check=True)
     shutil.rmtree(source)
     path = os.pathsep.join([str(site / "bin"), str(Path(sys.executable).parent), os.defpath])
     environment = os.environ | {"PYTHONPATH": str(site), "PATH": path}

@@ -182,7 +182,7 @@ def _report_copies(
     files: list[Labelled], relations: Relations, conflicts: list[tuple[Path, Path]]
 ) -> None:
     if dropped := set(range(len(files))) - set(relations.kept.tolist()):
-        message = "Passing over %d files that copy another of their class, as %s."
+        message = "Passing over copies of another file of their class: %d, as %s."
         logger.warning(message, len(dropped), files[min(dropped)].path)
     if conflicts:
         message = "%d shapes are in two classes: %s is also %s."

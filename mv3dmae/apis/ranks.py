@@ -36,16 +36,18 @@ def features_by_ranks(
         samples = list(map(_feature_only, stream))
         for sample in samples:
             sample.set_metainfo({"sample_idx": start + rank + ranks * sample.sample_idx})
+        if failures is None:  # Every rank raises, or the others would wait for this one.
+            firsts: list[Any] = [None] * ranks
+            dist.all_gather_object(firsts, errors[0] if errors else None)
+            if error := next(filter(None, firsts), None):
+                raise error
         gathered: list[Any] = [None] * ranks
         dist.gather_object((samples, errors), None if rank else gathered)
-        if rank:
-            continue
-        found, failed = (list(chain(*parts)) for parts in zip(*gathered, strict=True))
-        if failures is not None:
-            failures += failed
-        elif failed:
-            raise failed[0]
-        yield from sorted(found, key=lambda sample: sample.sample_idx)
+        if rank == 0:
+            found, failed = (list(chain(*parts)) for parts in zip(*gathered, strict=True))
+            if failures is not None:
+                failures += failed
+            yield from sorted(found, key=lambda sample: sample.sample_idx)
 
 
 def _feature_only(sample: ShapeSample) -> ShapeSample:

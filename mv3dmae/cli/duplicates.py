@@ -23,4 +23,4 @@ def run(args: argparse.Namespace) -> None:
             for path, mark in zip(group.paths, group.marks(), strict=True):
                 print(f"{path} ({mark})" if mark else path)
             print()
-        note(f"{len(groups)} groups, of {sum(len(group.paths) for group in groups)} files.")
+        note(f"Groups: {len(groups)}, with {sum(len(group.paths) for group in groups)} files.")

@@ -77,11 +77,8 @@ class TextTower:
         from tokenizers import Tokenizer
 
         self.file, self.weights = weights_file(source), _read_tower(source, "text_model")
-        length, dims = self.weights["pos_embed"].shape[1:]
+        self.length, dims = self.weights["pos_embed"].shape[1:]
         self.tokenizer = Tokenizer.from_file(str(model_file(source, "tokenizer.json")))
-        # The last place holds the result, so every phrase is padded as in training.
-        self.tokenizer.enable_padding(length=length, pad_id=0)
-        self.tokenizer.enable_truncation(length)
         blocks = {k.removeprefix("blocks."): v for k, v in self.weights.items() if "blocks." in k}
         with torch.device("meta"):
             self.blocks = _blocks(dims, len({key.partition(".")[0] for key in blocks}))
@@ -97,11 +94,19 @@ class TextTower:
         vectors = self(cleaned) + self([f"a 3d model of {phrase}." for phrase in named])
         return F.normalize(vectors, dim=1)
 
+    def _token_ids(self, phrase: str) -> list[int]:
+        """Cut and pad a phrase with zeros as in training, since the last place holds the result.
+
+        The tokenizer's own options for that differ between its releases 0.23 and 1.
+        """
+        *words, end = filter(None, self.tokenizer.encode(phrase).ids)
+        return [*words[: self.length - 1], end, *[0] * self.length][: self.length]
+
     @torch.no_grad()
     def __call__(self, phrases: Sequence[str]) -> Tensor:
         """Return unit vectors (P, D)."""
         weights = self.weights
-        ids = torch.tensor([encoded.ids for encoded in self.tokenizer.encode_batch(phrases)])
+        ids = torch.tensor(list(map(self._token_ids, phrases)))
         used, places = ids.unique(return_inverse=True)
         with safe_open(self.file, "pt") as stored:  # The whole vocabulary is 0.8 GB.
             vocabulary = stored.get_slice(VOCABULARY)

@@ -14,7 +14,7 @@ from .jit import cached_jit
 
 WIDTH = 32
 NO_POINT = np.int32(2**31 - 1)
-GRID_SAMPLES = 64
+GRID_SAMPLES, CROWD = 64, 512
 # The rows of a list of candidates.
 BITS, ROW = 0, 1
 # From so many neighbours, their reach is guessed. `SLACK` adds about half to a float's bits.
@@ -50,8 +50,16 @@ def build_tree(cloud: np.ndarray) -> BoxTree:
 
 
 def curve_order(points: np.ndarray, grid: np.ndarray) -> np.ndarray:
+    """Return keys (N,), each a point's cell above its index, along the curve."""
     keys = _keys(points, grid)
     keys.sort()  # NumPy's sort is vectorised, and numba's is not.
+    cells = keys >> 32
+    # A far cluster may fill one cell, which then gets a curve of its own.
+    for cell in set(cells[CROWD:][cells[CROWD:] == cells[:-CROWD]][::CROWD].tolist()):
+        crowd = keys[slice(*cells.searchsorted([cell, cell + 1]))]
+        if len(crowd) < len(points):
+            members = points[crowd.astype(np.int32)]
+            crowd[:] = crowd[curve_order(members, _grid(members)).astype(np.int32)]
     return keys
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from scipy.spatial import KDTree
 from torch import Tensor
 
 from .box_tree import build_tree, curve_order, search_tree
@@ -10,7 +11,7 @@ from .distances import gather_points, squared_distances
 from .routes import gpu_kernels, index_operator, runs_kernels
 from .threads import run_in_shares
 
-# The Triton kernel keeps its candidates in registers.
+# The Triton kernel keeps its candidates in registers, and the CPU's compares them all in pairs.
 MAX_KERNEL_NEIGHBOURS = 128
 # On a CPU, one neighbour among up to this many points is found sooner without a tree.
 MAX_BUCKETED_POINTS = 2**14
@@ -65,9 +66,12 @@ def _search_on_cpu(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Ten
     index = np.empty(squared.shape, np.int64)
 
     def search(b: int, run: int, runs: int) -> None:
+        rows = slice(run * asked.shape[1] // runs, (run + 1) * asked.shape[1] // runs)
         if k == 1 and clouds.shape[1] <= MAX_BUCKETED_POINTS:
-            rows = slice(run * asked.shape[1] // runs, (run + 1) * asked.shape[1] // runs)
             find_nearest(asked[b, rows], clouds[b], squared[b, rows, 0], index[b, rows, 0])
+        elif k > MAX_KERNEL_NEIGHBOURS:
+            distances, index[b, rows] = KDTree(clouds[b]).query(asked[b, rows], k)
+            squared[b, rows] = distances**2
         else:
             tree = build_tree(clouds[b])
             order = np.array_split(curve_order(asked[b], tree.grid), runs)[run]

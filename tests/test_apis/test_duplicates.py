@@ -110,4 +110,4 @@ def test_tables_are_read_with_their_columns(encoder, capfd):
     command("index", "scans", "--out", "index", "--model", encoder, *columns)
     command("duplicates", "index", *columns)
     command("explore", "index", "--out", "page.html", "--model", encoder, *columns)
-    assert "1 groups, of 2 files" in capfd.readouterr().err
+    assert "Groups: 1, with 2 files" in capfd.readouterr().err

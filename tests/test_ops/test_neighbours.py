@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 import torch
 
 from mv3dmae.ops import ball_query, chamfer_distance, distances, knn, neighbours
+from mv3dmae.ops.box_tree import build_tree
 
 
 def squared_distances(a, b):
@@ -90,3 +92,13 @@ def test_the_nearest_of_many_buckets_matches_brute_force(offset):
     torch.testing.assert_close(
         knn(queries, points, 1)[0], squared_distances(queries, points).amin(2, True)
     )
+
+
+@pytest.mark.parametrize("k", [5, 200])
+def test_far_clusters_keep_their_neighbours_together(k):
+    points = torch.rand(1, 6000, 3)
+    points[0, ::2] += 1000
+    expected = squared_distances(points[:, :50], points).topk(k, largest=False).values
+    torch.testing.assert_close(knn(points[:, :50], points, k)[0], expected)
+    leaves = build_tree(points[0].numpy()).lows[:187]
+    assert np.median(np.ptp(leaves, axis=2)) < 0.5
