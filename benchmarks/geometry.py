@@ -5,6 +5,7 @@ It needs the `peers` extra. Each time includes building any tree, on all cores.
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -60,12 +61,13 @@ def farthest(a: np.ndarray, _: np.ndarray) -> Jobs:
     count = len(a) // 4
     cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(a))
     jobs: Jobs = {"ours": lambda: a[furthest_point_sample(batch(a), count)[0].numpy()].std()}
-    for height in (3, 5, 7, 9):
-        jobs[f"fpsample, height {height}"] = lambda height=height: a[
-            fpsample.bucket_fps_kdline_sampling(a, count, height)
-        ].std()
+
+    def by_fpsample(height: int) -> float:
+        return a[fpsample.bucket_fps_kdline_sampling(a, count, height)].std()
+
+    jobs |= {f"fpsample, height {h}": partial(by_fpsample, h) for h in (3, 5, 7, 9)}
     if len(a) <= SIZES[1]:  # It is quadratic.
-        jobs["Open3D"] = lambda: np.std(cloud.farthest_point_down_sample(count).points)
+        jobs["Open3D"] = lambda: np.asarray(cloud.farthest_point_down_sample(count).points).std()
     return jobs
 
 

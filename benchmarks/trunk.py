@@ -48,7 +48,8 @@ def main() -> None:
         "ONNX Runtime": lambda: torch.from_numpy(session.run(None, {"x": tokens.numpy()})[0]),
         "OpenVINO": lambda: torch.from_numpy(compiled(tokens.numpy())[0]),
     }
-    expected, seconds = plain(tokens), {}
+    expected = plain(tokens)
+    seconds: dict[str, float] = {}
     for name, job in jobs.items():  # One at a time, since idle threads spin and slow the next.
         seconds |= time_in_turns({name: job}, 5)
         error = (job() - expected).norm() / expected.norm()

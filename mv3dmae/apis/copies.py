@@ -107,7 +107,7 @@ def _lookalikes(shapes: LabelledShapes) -> dict[tuple[int, int], float]:
     # Files that are all one shape have no direction from their mean, and should still be alike.
     rows = F.normalize(F.pad(rows, (0, 1), value=0.3 * PROJECTED_DIMS**0.5), dim=1)
     labels = torch.from_numpy(np.unique([f.label for f in shapes.files], return_inverse=True)[1])
-    pairs = {}
+    pairs: dict[tuple[int, int], float] = {}
     for index in torch.arange(len(rows)).split(CHUNK):
         cosines = rows[index] @ rows.T
         cosines[torch.arange(len(index)), index] = -2

@@ -90,7 +90,7 @@ def _predictions(
     classifier: Inferencer, index: ShapeIndex, columns: Sequence[str] | None
 ) -> dict[Path, dict[str, Any]]:
     """Classify as `predict` does, with any unit and up axis that `index` was given."""
-    alike = defaultdict(list)
+    alike: dict[tuple[Any, Any], list[Path]] = defaultdict(list)
     for path, (stamp, axis) in index.store.stamps().items():
         alike[unit_in(stamp), None if axis == Axes().of(path) else axis].append(path)
     answers, own = {}, classifier.bundle

@@ -127,7 +127,8 @@ def _held_out_calibration(
         for read in reads:
             scores = ridge.held_out_scores(weights, read, fold)[chosen]
             scales = described.scales(ridge.sections, ridge.shares(weights, read))
-            strange = strangeness(*map(torch.from_numpy, (scores, sample)), described.means, scales)
+            given = torch.from_numpy(scores), torch.from_numpy(sample)
+            strange = strangeness(*given, described.means, scales)
             usable = _have(sample, read)
             true = labels[members[chosen]]
             found[read].append((scores[usable], true[usable], strange.numpy()[usable]))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -78,7 +79,9 @@ class TextTower:
 
         self.file, self.weights = weights_file(source), _read_tower(source, "text_model")
         self.length, dims = self.weights["pos_embed"].shape[1:]
-        self.tokenizer = Tokenizer.from_file(str(model_file(source, "tokenizer.json")))
+        loaded: Any = Tokenizer.from_file(str(model_file(source, "tokenizer.json")))
+        # From release 1, only a compiled tokenizer encodes.
+        self.tokenizer = loaded.compile() if hasattr(loaded, "compile") else loaded
         blocks = {k.removeprefix("blocks."): v for k, v in self.weights.items() if "blocks." in k}
         with torch.device("meta"):
             self.blocks = _blocks(dims, len({key.partition(".")[0] for key in blocks}))

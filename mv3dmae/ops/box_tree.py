@@ -20,6 +20,7 @@ BITS, ROW = 0, 1
 # From so many neighbours, their reach is guessed. `SLACK` adds about half to a float's bits.
 MIN_GUESSED, SLACK, INFINITY = 8, 9 << 19, 0x7F800000
 inline = numba.njit(inline="always")
+lowest_bit: Any = trailing_zeros
 
 
 class BoxTree(NamedTuple):
@@ -80,7 +81,7 @@ def _grid(cloud: np.ndarray) -> np.ndarray:
 def _keys(points: np.ndarray, grid: np.ndarray) -> np.ndarray:
     keys, scale = np.empty(len(points), np.int64), 1024 / grid[3]
     for row in range(len(points)):
-        key = 0
+        key = np.int64(0)
         for axis in range(3):
             cell = np.int64(min(max((points[row, axis] - grid[axis]) * scale, 0.0), 1023.0))
             # Spread ten bits to every third place.
@@ -188,9 +189,10 @@ def _collect(nodes: Any, query: Any, limit: Any, scratch: Any, floor: Any) -> in
                 dy = max(max(lows[node, 1, i] - y, y - highs[node, 1, i]), zero)
                 dz = max(max(lows[node, 2, i] - z, z - highs[node, 2, i]), zero)
                 bits = max(_squared_bits(dx, dy, dz), floor)
-                mask = _with_bit(mask, i, _precedes(bits, firsts[node, i], limit, last))
-            while mask:
-                stack[np.uint64(depth)] = children[node] + trailing_zeros(mask)
+                near = _precedes(bits, firsts[node, i], limit, last)
+                mask = _with_bit(mask, WIDTH - 1 - i, near)
+            while mask:  # The first child goes on top, so that of equal points the first soon win.
+                stack[np.uint64(depth)] = children[node] + WIDTH - 1 - np.int64(lowest_bit(mask))
                 depth, mask = depth + 1, _without_lowest(mask)
             continue
         for i in range(WIDTH):
@@ -198,7 +200,7 @@ def _collect(nodes: Any, query: Any, limit: Any, scratch: Any, floor: Any) -> in
             seen[i] = bits = max(_squared_bits(dx, dy, dz), floor)
             mask = _with_bit(mask, i, _precedes(bits, firsts[node, i], limit, last))
         while mask:
-            slot, at = trailing_zeros(mask), np.uint64(count)
+            slot, at = lowest_bit(mask), np.uint64(count)
             found[BITS, at], found[ROW, at] = seen[slot], firsts[node, slot]
             count, mask = count + 1, _without_lowest(mask)
         if count > k + min(WIDTH, 2 * k):
