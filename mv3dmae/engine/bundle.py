@@ -145,8 +145,10 @@ class ModelBundle:
 
     def to_checkpoint(self) -> Checkpoint:
         inputs = {"spec": asdict(self.pipeline.spec), "pipeline": self.pipeline.steps}
+        # A run may hold another library's model.
+        weights = getattr(self.task, "stored_weights", self.task.state_dict)()
         return {
-            "state_dict": weights_to_cpu(self.task.stored_weights()),
+            "state_dict": weights_to_cpu(weights),
             "config": self.config,
             "inputs": to_plain(inputs),
             "classes": to_plain(self.classes),

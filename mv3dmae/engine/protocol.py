@@ -69,7 +69,7 @@ def check_held_out_photos(teacher: Mapping[str, Any] | None, cfg: Config) -> Non
 def copied_test_files(training: Any) -> Iterator[str]:
     """Describe the test files of a user's folders that hold the points of a training file."""
     for dataset in own_datasets(training):
-        if not (isinstance(dataset, ShapeFolder) and dataset.samples_meshes):
+        if type(dataset) is not ShapeFolder:  # Its subclasses keep grids or labels.
             continue
         with suppress(InputError):  # Testing will name a file that cannot be read.
             tests = [Path(str(shape.source)) for shape in dataset.list_shapes("test").shapes]

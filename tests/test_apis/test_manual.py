@@ -11,5 +11,5 @@ def test_the_page_on_own_shapes_runs_as_written(shapes, capfd):
     for line in re.findall(r"^mv3dmae (.*)", page, re.MULTILINE):
         command(*shlex.split(line))
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
-    assert capfd.readouterr().out.count('"label": "chair"') == 6
+    assert capfd.readouterr().out.count('"top": [{"label": "chair"') == 6
     assert len(np.load("features.npz")["features"]) == 18 and Path("model.onnx").exists()
