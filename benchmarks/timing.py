@@ -84,9 +84,8 @@ def compare(comparison: Comparison, repeats: int) -> dict[str, Any]:
 def time_in_turns(jobs: dict[str, Job], repeats: int) -> dict[str, float]:
     """Return each job's median seconds, after one round to warm up."""
     seconds: dict[str, list[float]] = {name: [] for name in jobs}
-    while (
-        min(map(len, seconds.values())) <= repeats or sum(map(sum, seconds.values())) < MIN_SECONDS
-    ):
+    end = time.perf_counter() + MIN_SECONDS
+    while min(map(len, seconds.values())) <= repeats or time.perf_counter() < end:
         for name, job in jobs.items():
             start = time.perf_counter()
             job()

@@ -8,12 +8,6 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from benchmarks import cli, screening, study, timing
 
 
-@pytest.fixture(autouse=True)
-def known_product_rate(monkeypatch):
-    """Measuring it takes half a minute on a busy core."""
-    monkeypatch.setattr(timing, "product_rate", lambda _: 1e11)
-
-
 def test_the_harness_times_rows_and_writes_them():
     cli.main(["depth-1024", "farthest-points", "--json", "out.json", "--repeats", "1"])
     for row in tiny.read_json("out.json")["rows"].values():
