@@ -145,8 +145,8 @@ class ModelBundle:
 
     def to_checkpoint(self) -> Checkpoint:
         inputs = {"spec": asdict(self.pipeline.spec), "pipeline": self.pipeline.steps}
-        # A run may hold another library's model.
-        weights = getattr(self.task, "stored_weights", self.task.state_dict)()
+        is_ours = isinstance(self.task, BaseTask)  # A run may hold another library's model.
+        weights = self.task.stored_weights() if is_ours else self.task.state_dict()
         return {
             "state_dict": weights_to_cpu(weights),
             "config": self.config,
