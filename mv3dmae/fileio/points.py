@@ -94,7 +94,7 @@ class Shape:
 
 
 def read_points(
-    path: Path, *, mesh_points: int = 8192, columns: Sequence[str] | None = None
+    path: str | Path, *, mesh_points: int = 8192, columns: Sequence[str] | None = None
 ) -> np.ndarray:
     """Read (N, 3) as `read_rows` does, less the points with a NaN or infinite coordinate."""
     rows = read_rows(path, mesh_points=mesh_points, columns=columns)
@@ -103,7 +103,7 @@ def read_points(
 
 
 def read_rows(
-    path: Path,
+    path: str | Path,
     *,
     mesh_points: int | None = 8192,
     extra: Extra | None = None,
@@ -114,7 +114,7 @@ def read_rows(
 
 
 def read_shape(
-    path: Path,
+    path: str | Path,
     *,
     mesh_points: int | None = 8192,
     extra: Extra | None = None,
@@ -139,6 +139,7 @@ def read_shape(
     Raises:
         InputError: The file is missing, empty, too large, damaged, ambiguous or not 3D.
     """
+    path = Path(path)
     if mesh_points is not None and mesh_points < 1:
         raise InputError(f"mesh_points must be at least 1, not {mesh_points}.")
     count = None if labels else mesh_points

@@ -175,3 +175,8 @@ def test_real_files_read_quietly(real_data, capfd, caplog):
     # A cube with a corner 2 from its centre, turned 45 degrees about z.
     x, y, z = np.abs(clouds["comments.off"]).T
     np.testing.assert_allclose(np.maximum((x + y) / 1.632993, z / 1.154701), 1, atol=1e-5)
+
+
+def test_a_path_may_be_text():
+    np.save("cloud.npy", np.eye(3))
+    np.testing.assert_array_equal(read_points("cloud.npy"), np.eye(3))
