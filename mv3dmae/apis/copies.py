@@ -23,6 +23,8 @@ SAME_POINTS, SAME_SURFACE = 0.2, 1.12
 # A copy also has nearly the same feature. A shape that is laid on its side need not.
 SAME_FEATURE = 0.8
 SAME_TRAIT = 0.01
+# Random points lie this far apart, in the steps of a grid that is as dense.
+GRID_SPACING = 0.5
 
 
 class Relations(NamedTuple):
@@ -41,8 +43,11 @@ class Relations(NamedTuple):
     telling: list[str]
 
 
-def relate(shapes: LabelledShapes) -> Relations:
-    """Find copies by laying the files that look most alike over each other."""
+def relate(shapes: LabelledShapes, *, on_grid: bool) -> Relations:
+    """Find copies by laying the files that look most alike over each other.
+
+    With `on_grid`, their clouds are the centres of voxels.
+    """
     files = shapes.files
     traits = [section for section in shapes.sections if section.needs in ("size", "colour")]
 
@@ -51,7 +56,7 @@ def relate(shapes: LabelledShapes) -> Relations:
         known = (section for section in traits if section.known(pair).all())
         return {s.name for s in known if np.ptp(s.values(pair), axis=0).max() > SAME_TRAIT}
 
-    matches = list(_same_surfaces(shapes))
+    matches = list(_same_surfaces(shapes, GRID_SPACING if on_grid else 1))
     twins = [(i, j) for i, j, exact in matches if exact and files[i].label != files[j].label]
     trained = (pair for pair in twins if all(files[row].split != "test" for row in pair))
     telling = set().union(*(differences(*pair) for pair in trained))
@@ -74,12 +79,16 @@ def relate(shapes: LabelledShapes) -> Relations:
     )
 
 
-def _same_surfaces(shapes: LabelledShapes) -> Iterator[tuple[int, int, bool]]:
-    """Yield pairs of rows with one surface, and whether they even have the same points."""
+def _same_surfaces(shapes: LabelledShapes, share: float) -> Iterator[tuple[int, int, bool]]:
+    """Yield pairs of rows with one surface, and whether they even have the same points.
+
+    Misfits are measured in that `share` of a cloud's spacing.
+    """
 
     @lru_cache(4096)
     def cloud(row: int) -> Cloud:
-        return as_cloud(shapes.clouds[row].astype(np.float32))
+        found = as_cloud(shapes.clouds[row].astype(np.float32))
+        return found._replace(spacing=share * found.spacing)
 
     misses = 0
     for (i, j), cosine in sorted(_lookalikes(shapes).items(), key=lambda item: -item[1]):

@@ -102,7 +102,7 @@ def fit_shapes(
     encoder: ModelBundle, shapes: LabelledShapes, source: Path, tuning: Tuning | None = None
 ) -> tuple[ModelBundle, FitReport]:
     """Do the work of `fit` once the features are known, with the test files' last."""
-    relations = relate(shapes)
+    relations = relate(shapes, on_grid=encoder.pipeline.spec.kind == "voxels")
     conflicts = [(shapes.files[i].path, shapes.files[j].path) for i, j in relations.conflicts]
     _report_copies(shapes.files, relations, conflicts)
     shapes.keep(relations.kept)

@@ -159,9 +159,7 @@ def test_any_checkpoint_serves_and_ignores_point_order(name, shapes, capfd):
     assert np.isclose(a, b, atol=1e-3).mean() > (0.95 if points_only else 0.9999)
     (result,) = printed_json(capfd, "predict", "run", "shapes/chair/0.npy", "--out-dir", "out")
     assert result.keys() & {"label", "chamfer"} and len(list(Path("out").iterdir())) == 2
-    # These barely trained features need every example, so it is scored on its own training files.
-    fit(shapes, "m.pth", model="run", up="z")
-    assert np.mean([s.pred_class == s.path.parent.name for s in Inferencer("m.pth")(shapes)]) > 0.7
+    assert fit(shapes, "m.pth", model="run", up="z").accuracy > 70
 
 
 def test_own_parts_need_only_a_config(capfd):
